@@ -1,0 +1,29 @@
+"""What can go wrong. Each message is a sentence for the user that names the cause."""
+
+
+class TsnembleError(Exception):
+    """The base of every error that tsnemble raises on purpose."""
+
+
+class InputError(TsnembleError, ValueError):
+    """The data or the parameters cannot give a map."""
+
+
+class DivergedError(InputError):
+    """The optimiser's points flew apart or fell onto one spot."""
+
+
+class StoreError(TsnembleError):
+    """A store is missing, unfinished, from a newer release, or holds another run."""
+
+
+class CorruptError(StoreError):
+    """Something that was stored is missing or fails its checksum."""
+
+    def __init__(self, message: str, task: str | None = None) -> None:
+        super().__init__(message)
+        self.task = task  # the task that can write it again, if there is one
+
+
+class Cancelled(TsnembleError):
+    """The work was told to stop."""

@@ -1,0 +1,143 @@
+"""The parameters of a run, declared and validated once for every interface."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tsnemble.errors import InputError
+
+MIN_ROWS = 4
+DEFAULT_PERPLEXITY = 30.0
+FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
+
+Kind = Literal["embedding", "ensemble"]
+Auto = Literal["auto"]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class MapParams(BaseModel):
+    """What decides one t-SNE map. Each description completes "<name> must be …" up to its colon."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    kind: ClassVar[Kind] = "embedding"
+
+    n_components: int = Field(2, ge=1, le=3, description="1, 2 or 3: the map's dimensions")
+    perplexity: float | None = Field(
+        None,
+        ge=1,
+        description="a number from 1 to one less than the rows: about how many neighbours each "
+        "row attends to; by default 30, or less where the rows are few",
+    )
+    metric: str = Field(
+        "euclidean",
+        description="the name of a metric: euclidean, cosine, correlation, manhattan, "
+        "precomputed, or another of scikit-learn's",
+    )
+    init: Literal["pca", "random", "spectral", "supplied"] = Field(
+        "pca",
+        description="pca, random, spectral or an array: where a single map starts; "
+        "an ensemble's repeats always start at random",
+    )
+    alpha: Annotated[float, Field(ge=0, le=100)] | Auto = Field(
+        1.0,
+        description="a number from 0 to 100, or auto to learn it: the kernel's tail weight; "
+        "1 is t-SNE",
+    )
+    method: Literal["auto", "exact"] = Field(
+        "auto", description="auto or exact: the fastest accurate sums, or every pair"
+    )
+    schedule: Literal["auto", "classic"] = Field(
+        "auto", description="auto or classic: the tuned optimiser, or the articles' recipe"
+    )
+    early_exaggeration: Annotated[float, Field(ge=1)] | Auto = Field(
+        "auto", description="a number of 1 or more, or auto: the first factor on attraction"
+    )
+    learning_rate: Positive | Auto = Field(
+        "auto", description="a positive number or auto: the step size, in scikit-learn's units"
+    )
+    max_iter: int | None = Field(
+        None, ge=1, description="a positive whole number: iterations; by default the schedule's"
+    )
+    pca_components: int | None = Field(
+        None, ge=1, description="a positive whole number: reduce the data to this many first"
+    )
+    random_state: int | None = Field(
+        None,
+        ge=0,
+        lt=2**64,
+        description="a whole number from 0 to 2**64 - 1: the seed; by default one is drawn "
+        "and recorded",
+    )
+    device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda: where to compute")
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`, and say in one sentence what is wrong with the first bad one."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            if name not in cls.model_fields:
+                raise InputError(f"{name} is not a parameter of an {cls.kind}.") from None
+            allowed = str(cls.model_fields[name].description).partition(":")[0]
+            raise InputError(f"{name} must be {allowed}, but is {values[name]!r}.") from None
+
+    def resolve(self, n_rows: int, n_features: int) -> Self:
+        """Refuse what cannot work on data of this shape, and fill in what depends on it."""
+        if self.device == "cuda":
+            raise InputError("device='cuda' is not available: this release runs on the CPU only.")
+        if n_rows < MIN_ROWS:
+            raise InputError(
+                f"A map needs at least {MIN_ROWS} rows, but the data has {n_rows} sample(s)."
+            )
+        perplexity = self.perplexity or min(DEFAULT_PERPLEXITY, (n_rows - 1) / 3)
+        if perplexity > n_rows - 1:
+            raise InputError(
+                f"perplexity must be from 1 to {n_rows - 1} for {n_rows} rows, "
+                f"but is {perplexity:g}."
+            )
+        precomputed = self.metric == "precomputed"
+        if precomputed and self.pca_components:
+            raise InputError("pca_components needs features, but metric='precomputed' has none.")
+        if (self.pca_components or 0) > min(n_rows, n_features):
+            raise InputError(
+                f"pca_components must be at most {min(n_rows, n_features)} for {n_rows} rows "
+                f"of {n_features} features, but is {self.pca_components}."
+            )
+        seed = secrets.randbits(32) if self.random_state is None else self.random_state
+        init = "spectral" if precomputed and self.init == "pca" else self.init
+        return self.model_copy(
+            update={"perplexity": perplexity, "random_state": seed, "init": init}
+        )
+
+
+class EnsembleParams(MapParams):
+    """What decides an ensemble and its consensus."""
+
+    kind: ClassVar[Kind] = "ensemble"
+
+    n_repeats: int = Field(
+        10, ge=2, description="a whole number of 2 or more: how many maps from random starts"
+    )
+    statistic: Literal["median", "mean"] = Field(
+        "median", description="median or mean: how the repeats' distances are combined"
+    )
+    consensus: Literal["auto", "full", "landmark"] = Field(
+        "auto",
+        description="auto, full or landmark: use every pair's distance, or only distances to "
+        f"landmarks; auto is full up to {FULL_CONSENSUS_ROWS:,} rows",
+    )
+
+    def resolve(self, n_rows: int, n_features: int) -> Self:
+        if self.init == "supplied":
+            raise InputError("init cannot be an array: an ensemble's repeats start at random.")
+        resolved = super().resolve(n_rows, n_features)
+        if self.consensus != "auto":
+            return resolved
+        consensus = "full" if n_rows <= FULL_CONSENSUS_ROWS else "landmark"
+        return resolved.model_copy(update={"consensus": consensus})
+
+
+PARAMS: dict[Kind, type[MapParams]] = {"embedding": MapParams, "ensemble": EnsembleParams}

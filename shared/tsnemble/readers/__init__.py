@@ -1,0 +1,1 @@
+"""Users’ files in, data sets out."""

@@ -1,0 +1,1 @@
+"""Runs on disk or in S3: zarr arrays, published by done markers."""

@@ -1,0 +1,1 @@
+"""The Celery face of the job service."""
