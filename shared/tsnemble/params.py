@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -15,6 +15,21 @@ FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 Kind = Literal["embedding", "ensemble"]
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:
+    """Build `model`, or say in one sentence what is wrong with the first bad value."""
+    try:
+        return model(**values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        if name not in model.model_fields:
+            raise InputError(f"{name} is not a parameter here.") from None
+        allowed, colon, _ = str(model.model_fields[name].description).partition(":")
+        if not colon:
+            raise InputError(f"{name} is {values[name]!r}. {error.errors()[0]['msg']}.") from None
+        raise InputError(f"{name} must be {allowed}, but is {values[name]!r}.") from None
 
 
 class MapParams(BaseModel):
@@ -74,15 +89,7 @@ class MapParams(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
-        """Validate `values`, and say in one sentence what is wrong with the first bad one."""
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            name = str(error.errors()[0]["loc"][0])
-            if name not in cls.model_fields:
-                raise InputError(f"{name} is not a parameter of an {cls.kind}.") from None
-            allowed = str(cls.model_fields[name].description).partition(":")[0]
-            raise InputError(f"{name} must be {allowed}, but is {values[name]!r}.") from None
+        return validated(cls, values)
 
     def resolve(self, n_rows: int, n_features: int) -> Self:
         """Refuse what cannot work on data of this shape, and fill in what depends on it."""

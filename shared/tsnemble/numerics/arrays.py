@@ -1,0 +1,45 @@
+"""Names for the arrays that the numerics pass around, and the decorator of their kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Points: TypeAlias = NDArray[Any]  # see `as_points`
+
+_Result = TypeVar("_Result")
+_Function: TypeAlias = Callable[..., _Result]  # numba checks the arguments itself
+
+
+def kernel(function: _Function[_Result]) -> _Function[_Result]:
+    """Compile `function` on first use. Kernels are serial and release the GIL: see `Team`."""
+    return cast(
+        _Function[_Result], numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    )
+
+
+def summing_kernel(function: _Function[_Result]) -> _Function[_Result]:
+    """A kernel whose sums the compiler may reorder, so as to vectorise its long loops."""
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+    return cast(_Function[_Result], compile_(function))
+
+
+def inlined(function: _Function[_Result]) -> _Function[_Result]:
+    """Compile `function` into each kernel that calls it."""
+    return cast(_Function[_Result], numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+_POINT = {dims: np.dtype([("at", np.float32, (dims,))]) for dims in (1, 2, 3)}
+
+
+def as_points(coordinates: Floats) -> Points:
+    """View an (..., d) array as (...) records, which makes d a constant to the compiler.
+
+    So one kernel serves maps of every dimension, with its loops over axes unrolled.
+    """
+    return coordinates.view(_POINT[coordinates.shape[-1]])[..., 0]

@@ -1,0 +1,114 @@
+"""The optimiser: from a start to a finished map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsnemble.errors import DivergedError
+from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.cost import collapsed_cost, packed_cost
+from tsnemble.numerics.geometry import bounds, centred
+from tsnemble.numerics.repulsion import Repulsion
+from tsnemble.numerics.schedule import EPOCH, Schedule
+from tsnemble.numerics.steps import Stepper
+from tsnemble.numerics.team import Team
+
+_SMALLEST_SIZE = 1.0
+_ADVICE = "lower learning_rate or early_exaggeration, or leave them at 'auto'"
+
+
+@dataclass(frozen=True)
+class Descent:
+    """A finished map. `history` has a row for each epoch: its last iteration, the cost, and α."""
+
+    embedding: Floats
+    history: Doubles
+
+    @property
+    def n_iter(self) -> int:
+        return int(self.history[-1, 0])
+
+    @property
+    def cost(self) -> float:
+        return float(self.history[-1, 1])
+
+    @property
+    def alpha(self) -> float:
+        return float(self.history[-1, 2])
+
+
+def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Team) -> Descent:
+    """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
+    (n, dims), alpha = start.shape, schedule.alpha
+    y = affinities.pack(centred(start))
+    links = affinities.thinned or affinities.links
+    parts, repel = links.split(team), Repulsion(n, affinities.exact, team)
+    stepper = Stepper(y, schedule.rate)
+    history: list[tuple[int, float, float]] = []
+
+    def attract(first: int, last: int) -> None:
+        links.attract(y, alpha, stepper.pull, stepper.stiffness, first, last)
+
+    for index, exaggeration in enumerate(schedule.exaggeration.tolist()):
+        team.watch(index / len(schedule))
+        if schedule.rate is None and exaggeration > 1 and index % 5 == 0:
+            _hold_open(y[:n], stepper)
+        with team.alongside(attract, parts):
+            z = repel(y, alpha, stepper.push)
+        stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
+        stepper.step(exaggeration, z, schedule.momentum[index])
+
+        done = index + 1
+        if done % EPOCH == 0 or done == len(schedule):
+            cost = packed_cost(affinities, y, alpha, team, repel(y, alpha, stepper.push))
+            if schedule.learn_alpha and exaggeration == 1 and done < len(schedule):
+                cost, alpha = _best_tail(affinities, y, alpha, cost, team)
+            history.append((done, cost, alpha))
+            if schedule.stop_early and _has_settled(history):
+                break
+
+    result = Descent(centred(affinities.unpack(y, dims)), np.array(history))
+    _check(result, affinities)
+    return result
+
+
+def _hold_open(y: Floats, stepper: Stepper) -> None:
+    """Enlarge a map that is smaller than the kernel.
+
+    At that size the forces are linear, so the layout goes on forming just the same. But no
+    iterations are spent on growing, and exaggeration cannot crush a map with weak structure.
+    """
+    low, high = bounds(y)
+    if 0 < (size := (high - low).max()) < _SMALLEST_SIZE:
+        y[:] = (y - (low + high) / 2) * (_SMALLEST_SIZE / size)
+        stepper.rescale(_SMALLEST_SIZE / size)
+
+
+def _best_tail(
+    affinities: Affinities, y: Floats, alpha: float, cost: float, team: Team
+) -> tuple[float, float]:
+    """The lowest cost of this map at α and a tenth to either side, and its α (DHSSNE)."""
+    tenths = round(10 * alpha)
+    others = [other / 10 for other in (tenths - 1, tenths + 1) if other >= 0]
+    trials = [(packed_cost(affinities, y, other, team), other) for other in others]
+    return min([(cost, alpha), *trials], key=lambda trial: trial[0])
+
+
+def _has_settled(history: list[tuple[int, float, float]]) -> bool:
+    # The cost is just as flat early on, while the map is still too small to feel the kernel.
+    if len(history) < 2 or history[-1][0] <= 250 or history[-1][1] > 0.99 * history[0][1]:
+        return False
+    return abs(history[-1][1] - history[-2][1]) < 1e-7 * EPOCH * history[-2][1]
+
+
+def _check(descent: Descent, affinities: Affinities) -> None:
+    finite = np.isfinite(descent.cost) and np.isfinite(descent.embedding).all()
+    # A run that was cut short is unfinished, not failed. Equal affinities do belong on one spot.
+    judged = descent.n_iter >= 250 and (no_map := collapsed_cost(affinities)) > 0.1
+    if not finite or (judged and descent.cost > no_map + 0.5):
+        raise DivergedError(f"The points flew apart instead of forming a map: {_ADVICE}.")
+    if judged and np.ptp(descent.embedding) < 1e-2:
+        raise DivergedError(
+            "The map collapsed onto one spot: change init, early_exaggeration or learning_rate."
+        )

@@ -1,0 +1,89 @@
+"""The repeats' distances, reduced to one for each pair, a tile of rows at a time."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
+from tsnemble.numerics.lanes import (
+    WIDTH,
+    if_less,
+    load,
+    repeat,
+    sqrt,
+    squared_norm,
+    store,
+    zeros_like,
+)
+
+_RUN = 4 * WIDTH  # pairs that go through the sorting network together
+
+
+def reduce_distances(rows: Floats, columns: Floats, scales: Doubles, statistic: str) -> Floats:
+    """The median or mean over r of `scales[r]` · |rows[r, i] − columns[r, j]|, for each i and j.
+
+    `rows` is (R, m, d) and `columns` is (R, n, d). No repeat's own m × n matrix is ever formed.
+    """
+    repeats, n, dims = columns.shape
+    whole_runs = np.zeros((repeats, n + -n % _RUN, dims), np.float32)
+    whole_runs[:, :n] = columns
+    middle = range((repeats - 1) // 2, repeats // 2 + 1)
+    # The median is the mean of the middle one or two, once they are sorted.
+    network, kept = (_network(repeats), middle) if statistic == "median" else ([], range(repeats))
+    tile = np.empty((rows.shape[1], n), np.float32)
+    _reduce(
+        *(as_points(np.ascontiguousarray(rows)), as_points(whole_runs)),
+        *(np.square(scales).astype(np.float32), np.array(network, np.int64).reshape(-1, 2)),
+        *(kept.start, kept.stop, tile),
+    )
+    return tile
+
+
+@cache
+def _network(count: int) -> list[tuple[int, int]]:
+    """Batcher's merge exchange (Knuth, TAOCP 5.2.2, Algorithm M): swaps that sort any input."""
+
+    def swaps() -> Iterator[tuple[int, int]]:
+        top = p = 1 << (count - 1).bit_length() >> 1
+        while p:
+            q, r, d = top, 0, p
+            while d:
+                yield from ((i, i + d) for i in range(count - d) if i & p == r)
+                q, r, d = q >> 1, p, q - p
+            p >>= 1
+
+    return list(swaps())
+
+
+@kernel
+def _reduce(
+    rows: Points,
+    columns: Points,
+    squared_scales: Floats,
+    network: Ints,
+    start: int,
+    stop: int,
+    tile: Floats,
+) -> None:
+    values, line = np.empty(len(rows) * _RUN, np.float32), np.empty(columns.shape[1], np.float32)
+    for i in range(tile.shape[0]):
+        for first in range(0, len(line), _RUN):
+            for r in range(len(rows)):
+                here = repeat(rows[r], i)
+                for j in range(0, _RUN, WIDTH):
+                    squared = squared_norm(here - load(columns[r], first + j))
+                    store(values, r * _RUN + j, squared_scales[r] * squared)
+            for swap in range(len(network)):
+                low, high = network[swap, 0] * _RUN, network[swap, 1] * _RUN
+                for j in range(0, _RUN, WIDTH):
+                    a, b = load(values, low + j), load(values, high + j)
+                    store(values, low + j, if_less(a, b, a, b))
+                    store(values, high + j, if_less(b, a, a, b))
+            for j in range(0, _RUN, WIDTH):
+                summed = zeros_like(values)
+                for r in range(start, stop):
+                    summed += sqrt(load(values, r * _RUN + j))
+                store(line, first + j, summed / float(stop - start))
+        for j in range(tile.shape[1]):
+            tile[i, j] = line[j]

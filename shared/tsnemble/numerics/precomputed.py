@@ -1,0 +1,63 @@
+"""Distances that the user computed: a full matrix, or a sparse graph of neighbours."""
+
+import numpy as np
+import scipy.sparse
+
+from tsnemble.dataset import Matrix
+from tsnemble.errors import InputError
+from tsnemble.numerics.arrays import Doubles, Ints
+
+_ROUNDING = 1e-5  # of the largest distance
+
+
+def check_distances(matrix: Matrix) -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            "metric='precomputed' needs a square distance matrix, "
+            f"but this one is {matrix.shape[0]} × {matrix.shape[1]}."
+        )
+    diagonal, noise = matrix.diagonal(), _ROUNDING * float(matrix.max())
+    # The root of a rounded square is far rougher than the square.
+    if diagonal.max() > np.sqrt(_ROUNDING) * matrix.max():
+        raise InputError(
+            f"A row's distance to itself must be 0, but row {diagonal.argmax()} has "
+            f"{diagonal.max():g}: these may be similarities, which must be turned into distances."
+        )
+    if matrix.min() < -noise:
+        row, column = divmod(int(matrix.argmin()), matrix.shape[1])
+        raise InputError(
+            f"Negative values in data cannot be distances, but row {row}, column {column} "
+            f"(counting from 0) has {matrix.min():g}."
+        )
+
+
+def looks_like_distances(matrix: Matrix) -> bool:
+    if not isinstance(matrix, np.ndarray) or matrix.shape[0] != matrix.shape[1]:
+        return False
+    corner = matrix[:200, :200]
+    noise = np.sqrt(_ROUNDING) * corner.max()
+    hollow = np.abs(corner.diagonal()).max() <= noise and corner.min() >= -noise
+    return bool(hollow and np.allclose(corner, corner.T, atol=noise))
+
+
+def graph_neighbours(
+    graph: scipy.sparse.csr_array, needed: int, wanted: int, own_rows: bool = True
+) -> tuple[Ints, Doubles]:
+    """Each row's nearest stored entries: `wanted` of them if every row has so many.
+
+    An absent entry is no neighbour, and a stored zero is one. If `own_rows`, the rows are the
+    columns, and no row is its own neighbour.
+    """
+    entries = graph.tocoo()
+    kept = (entries.row != entries.col) | (not own_rows)
+    rows, columns, distances = entries.row[kept], entries.col[kept], entries.data[kept]
+    counts = np.bincount(rows, minlength=graph.shape[0])
+    if counts.min() < needed:
+        raise InputError(
+            f"This perplexity needs {needed} neighbours of every row, not counting itself, but row "
+            f"{counts.argmin()} of the graph has {counts.min()}: supply more, or lower perplexity."
+        )
+    firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(min(wanted, counts.min()))
+    nearest = np.lexsort((distances, rows))[firsts]
+    scaled = np.maximum(distances[nearest], 0) / np.float64(distances.max() or 1)
+    return columns[nearest].astype(np.int32), np.square(scaled)

@@ -1,0 +1,69 @@
+"""Where the points begin."""
+
+import numpy as np
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+
+from tsnemble.dataset import Matrix
+from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.geometry import radius
+from tsnemble.numerics.lanes import padded
+from tsnemble.numerics.pca import principal_components
+from tsnemble.numerics.team import Team
+
+_SPREAD = 1e-4
+_JITTER = 1e-3
+
+
+def random_start(n: int, dims: int, rng: np.random.Generator) -> Floats:
+    return rng.normal(0, _SPREAD, (n, dims)).astype(np.float32)
+
+
+def pca_start(features: Matrix, dims: int, rng: np.random.Generator, team: Team) -> Floats:
+    components = principal_components(features, dims, team)
+    return _jittered(components * (_SPREAD / (components[:, 0].std() or 1)), rng)
+
+
+def spectral_start(
+    affinities: Affinities, dims: int, rng: np.random.Generator, team: Team
+) -> Floats:
+    """The Laplacian eigenmap (Belkin and Niyogi 2003).
+
+    Its axes are the leading eigenvectors of D⁻¹P after the constant one, each of unit length,
+    where D holds P's row sums. They are found from the symmetric D^−½ P D^−½.
+    """
+    n, links = len(affinities.order), affinities.thinned or affinities.links
+    x, laplacian = np.zeros((2, padded(n), 1), np.float32)
+    degrees, parts = np.empty(padded(n), np.float32), links.split(team)
+
+    def apply_laplacian() -> None:
+        # With α = 0 the pull is (D − P) x, and the stiffness is D.
+        team.map(lambda *slices: links.attract(x, 0, laplacian, degrees, *slices), parts)
+
+    apply_laplacian()
+    roots = np.sqrt(degrees[:n])
+    constant = roots / np.linalg.norm(roots)
+
+    def multiply(vector: Floats) -> Floats:
+        x[:n, 0] = vector / roots
+        apply_laplacian()
+        # Adding 1 puts the eigenvalues in [0, 2]; the constant vector's is then taken down to 0.
+        return np.asarray(2 * (vector - (constant @ vector) * constant) - laplacian[:n, 0] / roots)
+
+    guess = rng.normal(size=n).astype(np.float32)
+    operator = LinearOperator((n, n), multiply, dtype=np.float32)
+    vectors: Floats | Doubles = rng.normal(size=(n, dims))
+    try:
+        tolerance = 1e-6 if affinities.exact else 1e-4
+        vectors = eigsh(operator, dims, which="LA", v0=guess, tol=tolerance)[1][:, ::-1]
+    except ArpackNoConvergence as unfinished:
+        vectors[:, : unfinished.eigenvectors.shape[1]] = unfinished.eigenvectors
+    vectors = vectors / roots[:, None]
+    vectors = (vectors / np.linalg.norm(vectors, axis=0)).astype(np.float32)
+    return _jittered(affinities.unpack(vectors, dims), rng)
+
+
+def _jittered(start: Floats, rng: np.random.Generator) -> Floats:
+    """Points that start on one spot or one line feel no force that could take them off it."""
+    noise = rng.normal(0, _JITTER * (radius(start) or _SPREAD), start.shape)
+    return (start + noise).astype(np.float32)

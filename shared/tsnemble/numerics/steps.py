@@ -1,0 +1,72 @@
+"""One move of the points, given the forces on them.
+
+The gradient is 4 (ρ·pull − push / Z), with ρ the exaggeration. Both rules have momentum, and a
+gain for each coordinate (Jacobs 1988).
+"""
+
+import numpy as np
+
+from tsnemble.numerics.arrays import Floats, Points, as_points, inlined, kernel
+from tsnemble.numerics.lanes import WIDTH, Lanes, if_less, load, sqrt, squared_norm, store
+
+_LONGEST_STEP = 5.0  # in lengths of a typical link; it keeps points from flying off
+
+
+class Stepper:
+    """Holds the forces, which its caller fills in, and what the rules remember between moves."""
+
+    def __init__(self, y: Floats, rate: float | None) -> None:
+        self.pull, self.push, velocity, last = np.zeros((4, *y.shape), np.float32)
+        self.stiffness = np.zeros(len(y), np.float32)
+        self._rate, self._velocity = rate, velocity
+        arrays = y, self.pull, self.push, velocity, np.ones_like(y), last
+        self._state = tuple(map(as_points, arrays))
+
+    def step(self, exaggeration: float, z: float, momentum: float) -> None:
+        total_stiffness = float(self.stiffness.sum())  # 1 / (1 + α d²) for a typical link
+        longest = _LONGEST_STEP / max(total_stiffness, 1e-12) ** 0.5
+        floor = 0.1 * total_stiffness / len(self.stiffness)
+        numbers = np.array([exaggeration, 1 / z, momentum, longest, self._rate or 0, floor], "f4")
+        _step(*self._state, self.stiffness, numbers)
+
+    def rescale(self, factor: float) -> None:
+        self._velocity *= factor
+
+
+@inlined
+def _clip(x: Lanes, low: float, high: float) -> Lanes:
+    return if_less(x, low, low, if_less(high, x, high, x))
+
+
+@kernel
+def _step(
+    y: Points,
+    pull: Points,
+    push: Points,
+    velocities: Points,
+    gains: Points,
+    last_gradients: Points,
+    stiffness: Floats,
+    numbers: Floats,
+) -> None:
+    exaggeration, inverse_z, momentum, longest, rate, floor = numbers
+    for i in range(0, len(y), WIDTH):
+        gradient = exaggeration * load(pull, i) - inverse_z * load(push, i)
+        velocity, gain = load(velocities, i), load(gains, i)
+        if rate:
+            # The classic rule: a gain grows while its coordinate keeps going downhill.
+            gain = if_less(gradient * velocity, 0.0, gain + 0.2, gain * 0.8)
+            gain = _clip(gain, 0.01, np.inf)
+            size = 4.0 * rate * gain
+        else:
+            # Dividing by the springs' stiffness is Newton's step for the attraction alone, so it
+            # suits dense and sparse regions alike. The gain backs off where that overshoots.
+            turned = gradient * load(last_gradients, i)
+            gain = _clip(if_less(turned, 0.0, gain * 0.9, gain + 0.05), 0.01, 4.0)
+            size = 2.0 * gain / (exaggeration * (load(stiffness, i) + floor))
+            store(last_gradients, i, gradient)
+        velocity = momentum * velocity - size * gradient
+        velocity *= _clip(longest / sqrt(squared_norm(velocity)), 0.0, 1.0)
+        store(velocities, i, velocity)
+        store(gains, i, gain)
+        store(y, i, load(y, i) + velocity)

@@ -1,0 +1,72 @@
+"""The map's kernel, w = (1 + α d²)^(−1/α), and the logarithm and exponential that it needs.
+
+Kobak et al. (2019), "Heavy-tailed kernels reveal a finer cluster structure in t-SNE
+visualisations". α = 1 is t-SNE; α → 0 gives exp(−d²). Each function takes d² as `squared`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from tsnemble.numerics.arrays import Doubles, inlined
+from tsnemble.numerics.lanes import Lanes, exponent, floor, if_less, ldexp, mantissa
+
+_GAUSSIAN_BELOW = 1e-4  # under this α, float32 loses more of α d² than the limit differs by
+_LN2 = float(np.log(2))
+
+
+def _fit(function: Callable[[Doubles], Doubles], degree: int) -> tuple[float, ...]:
+    """The coefficients, highest first, of a polynomial close to `function` on [0, 1]."""
+    series = Chebyshev.interpolate(function, degree, domain=[0, 1]).convert(kind=Polynomial)
+    return tuple(map(float, series.coef[::-1]))
+
+
+# Both are fitted with their value at 0 taken out, so that w(0) is exactly 1.
+_LOG2 = _fit(lambda x: np.log2(1 + x) / x, 6)
+_EXP2 = _fit(lambda x: (2**x - 1) / x, 4)
+
+
+@inlined
+def _times_polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    result = x * coefficients[0]
+    for index in range(1, len(coefficients)):
+        result = (result + coefficients[index]) * x
+    return result
+
+
+@inlined
+def log2(x: Lanes) -> Lanes:
+    """log₂ x for x > 0, to 2e-6."""
+    return exponent(x) + _times_polynomial(mantissa(x) - 1.0, _LOG2)
+
+
+@inlined
+def exp2(x: Lanes) -> Lanes:
+    """2^x for x ≤ 0, to a relative 1e-6. It stops at 2^−80, since denormal numbers are slow."""
+    x = if_less(-80.0, x, x, -80.0)
+    whole = floor(x)
+    return ldexp(1.0 + _times_polynomial(x - whole, _EXP2), whole)
+
+
+@inlined
+def log2_weight(squared: Lanes, alpha: float) -> Lanes:
+    if alpha < _GAUSSIAN_BELOW:
+        return squared * (-1 / _LN2)
+    return log2(1.0 + alpha * squared) * (-1 / alpha)
+
+
+@inlined
+def weight_and_slope(squared: Lanes, alpha: float) -> tuple[Lanes, Lanes]:
+    """w and −dw/d(d²) = w / (1 + α d²)."""
+    damping = 1.0 / (1.0 + alpha * squared)
+    if alpha == 1:
+        return damping, damping * damping
+    weight = exp2(log2_weight(squared, alpha))
+    return weight, weight * damping
+
+
+def log_weight(squared: Doubles | float, alpha: float) -> Doubles:
+    """ln w, in float64."""
+    squared = np.asarray(squared)
+    return -squared if alpha < _GAUSSIAN_BELOW else -np.log1p(alpha * squared) / alpha
