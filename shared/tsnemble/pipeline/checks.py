@@ -1,0 +1,44 @@
+"""What every interface checks before it starts a run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsnemble.dataset import as_matrix
+from tsnemble.errors import InputError
+from tsnemble.params import PARAMS, Kind, MapParams
+
+Given = dict[str, NDArray[np.float32]]
+
+
+def parse_request(kind: Kind, values: Mapping[str, Any], n_rows: int) -> tuple[MapParams, Given]:
+    """Validate what a user asked for, and set the arrays in it apart from the parameters."""
+    values, given = dict(values), {}
+    if (other := values.pop("compare", None)) is not None:
+        given["compare"] = as_map(other, "compare", n_rows)
+    if not isinstance(init := values.get("init", "pca"), str):
+        given["init"], values["init"] = as_map(init, "init", n_rows), "supplied"
+    elif init == "supplied":
+        raise InputError("init must be pca, random, spectral or an array, but is 'supplied'.")
+    params = PARAMS[kind].parse(values)
+    if "init" in given and (dims := given["init"].shape[1]) != params.n_components:
+        raise InputError(f"init has {dims} columns, but n_components is {params.n_components}.")
+    return params, given
+
+
+def as_map(values: Any, name: str, n_rows: int) -> NDArray[np.float32]:
+    """A map that the user gave: one finite point for each row."""
+    try:
+        matrix = as_matrix(values)
+    except InputError as error:
+        raise InputError(f"{name} is not a map. {error}") from None
+    if matrix.shape[0] != n_rows or matrix.shape[1] > 3:
+        raise InputError(
+            f"{name} must have {n_rows:,} rows of 1 to 3 numbers, but its shape is {matrix.shape}."
+        )
+    points = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    if np.abs(points).max() > 1e9:
+        raise InputError(f"{name} has coordinates beyond ±1e9: scale it down.")
+    return points.astype(np.float32)

@@ -1,0 +1,36 @@
+"""Run one task: the step that the local executor and a worker have in common."""
+
+from collections.abc import Callable
+
+from tsnemble.numerics.team import Team
+from tsnemble.pipeline import map_stages, matrix_stages, summary_stage
+from tsnemble.pipeline.graph import Task
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.store.run import Output
+
+_STAGES: dict[str, Callable[[Workspace, Task, Team], Output]] = {
+    stage.__name__: stage
+    for stage in (
+        map_stages.affinities,
+        map_stages.embedding,
+        map_stages.repeat,
+        map_stages.spectral,
+        map_stages.best_refined,
+        map_stages.consensus,
+        matrix_stages.median,
+        matrix_stages.classical_mds,
+        matrix_stages.metric_mds,
+        summary_stage.summary,
+    )
+}
+
+
+def execute(work: Workspace, task: Task, team: Team) -> None:
+    """Compute the task and publish it. If `team.watch` raises, nothing is published.
+
+    A `CorruptError` names an earlier task whose output is damaged: retract that one, and go on.
+    """
+    output = _STAGES[task.stage](work, task, team)
+    team.watch()
+    if work.run.publish(task.name, output):
+        work.remember(task.name, output)

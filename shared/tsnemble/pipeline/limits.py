@@ -1,0 +1,75 @@
+"""What a run will need, estimated before any work, and the refusal of what cannot fit."""
+
+import math
+import shutil
+from pathlib import Path
+
+import psutil
+
+from tsnemble.errors import InputError
+from tsnemble.params import EnsembleParams, MapParams
+from tsnemble.pipeline.graph import MedianLayout
+
+TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
+_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_BYTES_PER_MAP_ROW = {1: 400, 2: 400, 3: 1200}
+
+
+def affinity_bytes(params: MapParams, n_rows: int) -> int:
+    """The peak while the affinities are built. Once built, they take under half of it."""
+    if params.method == "exact":
+        return 14 * n_rows**2
+    return 40 * n_rows * min(n_rows, max(40, math.ceil(3 * (params.perplexity or 0))))
+
+
+def map_bytes(params: MapParams, n_rows: int) -> int:
+    """What one map takes while it is optimised and scored."""
+    return n_rows * _BYTES_PER_MAP_ROW[params.n_components] + 2**26
+
+
+def peak_bytes(params: MapParams, n_rows: int) -> int:
+    """The least memory in which a run with resolved `params` works, apart from its data."""
+    shared = affinity_bytes(params, n_rows)
+    later = map_bytes(params, n_rows)
+    if isinstance(params, EnsembleParams):
+        later += 8 * params.n_repeats * n_rows * params.n_components + TILE_CACHE_BYTES
+    return max(shared, shared // 2 + later)
+
+
+def matrix_bytes(params: MapParams, n_rows: int) -> int:
+    """The room that the distance matrix takes in the store."""
+    if not isinstance(params, EnsembleParams):
+        return 0
+    return 4 * n_rows * MedianLayout.of(params, n_rows).n_columns
+
+
+def memory_bytes() -> int:
+    """The machine's memory, or the container's if that is less."""
+    limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else "max"
+    total = int(psutil.virtual_memory().total)
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def tasks_that_fit(params: MapParams, n_rows: int) -> int:
+    spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
+    return 1 + max(0, int(spare) // map_bytes(params, n_rows))
+
+
+def check_memory(params: MapParams, n_rows: int) -> None:
+    if (needed := peak_bytes(params, n_rows)) > (present := memory_bytes()):
+        advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
+        raise InputError(
+            f"This run needs about {_gib(needed)} of memory, but has {_gib(present)}: {advice}."
+        )
+
+
+def check_disk(params: MapParams, n_rows: int, folder: Path) -> None:
+    if (needed := matrix_bytes(params, n_rows)) > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"The distance matrix needs {_gib(needed)} on disk, and {_gib(free)} is free: "
+            "use consensus='landmark', or make room."
+        )
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"

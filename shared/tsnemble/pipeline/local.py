@@ -1,0 +1,59 @@
+"""Run a graph's tasks on this machine's threads."""
+
+import threading
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+
+from tsnemble.errors import Cancelled, CorruptError
+from tsnemble.numerics.team import Team
+from tsnemble.pipeline.execute import execute
+from tsnemble.pipeline.graph import Task, progress_of, ready, tasks_of
+from tsnemble.pipeline.limits import tasks_that_fit
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.progress import Listener, ignore_progress
+from tsnemble.store.run import INPUTS
+
+_MOST_REPAIRS = 3  # of one task; more than that, and the disk is at fault
+
+
+def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progress) -> None:
+    """Run what is not done. On an error or Ctrl-C, the running tasks stop at their next block."""
+    assert team.pool, "the team is from open_team"
+    run, params = work.run, work.run.params()
+    tasks, done = tasks_of(params, run.shape[0]), run.done()
+    slots = min(team.size, tasks_that_fit(params, run.shape[0]))
+    running: dict[Future[None], str] = {}
+    shares: dict[str, float] = {}
+    repairs: Counter[str] = Counter()
+    stopped = threading.Event()
+
+    def attempt(task: Task) -> None:
+        def watch(share: float | None = None) -> None:
+            if stopped.is_set():
+                raise Cancelled("The run was stopped.")
+            if share is not None:
+                shares[task.name] = share
+
+        execute(work, task, replace(team, watch=watch))
+
+    try:
+        while running or ready(tasks, done):
+            waiting = [task for task in ready(tasks, done) if task.name not in running.values()]
+            for task in waiting[: slots - len(running)]:
+                running[team.pool.submit(attempt, task)] = task.name
+            listener(progress_of(tasks, done, shares))
+            for future in wait(running, 0.2, FIRST_COMPLETED).done:
+                name = running.pop(future)
+                try:
+                    future.result()
+                    done.add(name)
+                except CorruptError as error:
+                    if error.task in (None, INPUTS) or repairs[error.task] > _MOST_REPAIRS * slots:
+                        raise
+                    repairs[error.task] += 1
+                    run.retract(error.task)
+                    done.discard(error.task)
+        listener(progress_of(tasks, done, shares))
+    finally:
+        stopped.set()

@@ -1,0 +1,87 @@
+"""The stages that link the rows and run t-SNE."""
+
+import numpy as np
+
+from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.cost import cost_at_best_scale
+from tsnemble.numerics.descent import descend
+from tsnemble.numerics.geometry import radius
+from tsnemble.numerics.recall import recall
+from tsnemble.numerics.schedule import Schedule, plan
+from tsnemble.numerics.team import Team
+from tsnemble.params import EnsembleParams
+from tsnemble.pipeline import recipe
+from tsnemble.pipeline.graph import Task, task_name
+from tsnemble.pipeline.seeds import repeat_seed
+from tsnemble.pipeline.workspace import Workspace, affinities_as_output
+from tsnemble.store.run import INPUTS, Output
+
+
+def affinities(work: Workspace, task: Task, team: Team) -> Output:
+    """The one stage that reads the data, so a single map's start is made here too."""
+    params, features = work.run.params(), work.load_features()
+    space = recipe.prepare(features, params, team).space
+    linked = recipe.link(space, params, team)
+    output, start = affinities_as_output(linked), {}
+    if params.kind == "embedding" and params.init != "supplied":
+        start = {"init": recipe.start_of(params, linked, space, team)}
+    warnings = {"warnings": recipe.warnings_about(features, params)}
+    return Output({**output.arrays, **start}, {**output.facts, **warnings})
+
+
+def embedding(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.run.params()
+    start = work.run.array(INPUTS if params.init == "supplied" else "affinities", "init")
+    return _optimised(work, start, plan(params), team)
+
+
+def repeat(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.run.params()
+    seed = repeat_seed(params, task.index or 0)
+    return _from_scratch(work, {"init": "random", "random_state": seed}, team)
+
+
+def spectral(work: Workspace, task: Task, team: Team) -> Output:
+    return _from_scratch(work, {"init": "spectral"}, team)
+
+
+def best_refined(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.ensemble(task.size)
+    best = best_repeat(work, params)
+    schedule = plan(params, "map", work.run.facts(best)["alpha"])
+    return _optimised(work, work.run.array(best, "map"), schedule, team)
+
+
+def consensus(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.ensemble(task.size)
+    start = work.run.array(task_name("metric_mds", task.size), "map")
+    return _optimised(work, start, plan(params, "layout", median_alpha(work, params)), team)
+
+
+def best_repeat(work: Workspace, params: EnsembleParams) -> str:
+    return task_name("repeat", int(work.of_repeats(params, "cost").argmin()))
+
+
+def median_alpha(work: Workspace, params: EnsembleParams) -> float:
+    """Of two middle values the lower, so that a learned α stays a whole number of tenths."""
+    return float(np.quantile(work.of_repeats(params, "alpha"), 0.5, method="lower"))
+
+
+def scores(work: Workspace, y: Floats, alpha: float, team: Team) -> dict[str, float]:
+    linked = work.affinities
+    with team.alongside(recall, [(linked.neighbours, y, team)]) as recalls:
+        cost = cost_at_best_scale(linked, y, alpha, team)
+    return {"cost": cost, "recall": recalls[0], "alpha": alpha}
+
+
+def _from_scratch(work: Workspace, changes: dict[str, object], team: Team) -> Output:
+    params = work.run.params().model_copy(update=changes)
+    start = recipe.start_of(params, work.affinities, None, team)
+    return _optimised(work, start, plan(params), team)
+
+
+def _optimised(work: Workspace, start: Floats, schedule: Schedule, team: Team) -> Output:
+    descent = descend(work.affinities, start, schedule, team)
+    y = descent.embedding
+    facts = {"radius": radius(y), "history": descent.history.tolist()}
+    return Output({"map": y}, {**scores(work, y, descent.alpha, team), **facts})

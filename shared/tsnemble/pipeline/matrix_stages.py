@@ -1,0 +1,93 @@
+"""The stages that reduce the repeats to a distance matrix, and that to a layout."""
+
+import numpy as np
+
+from tsnemble.numerics import mds
+from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.geometry import centred
+from tsnemble.numerics.median import reduce_distances
+from tsnemble.numerics.team import Team
+from tsnemble.params import EnsembleParams
+from tsnemble.pipeline.graph import MedianLayout, Task, task_name
+from tsnemble.pipeline.limits import TILE_CACHE_BYTES
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.store.run import Output
+
+
+def median(work: Workspace, task: Task, team: Team) -> Output:
+    """Write this task's tiles into the one array.
+
+    A tile is a whole chunk, and follows from the published repeats alone. So an overlapping
+    attempt can only replace a chunk with an equal one.
+    """
+    params, folder = work.ensemble(task.size), work.run.folder
+    layout, repeats = MedianLayout.of(params, work.run.shape[0]), work.repeats(params)
+    columns = repeats if params.consensus == "full" else repeats[:, _landmarks(params, layout)]
+    name, shape = task_name("median", task.size), (layout.n_rows, layout.n_columns)
+    array = folder.declare_array(name, shape, np.dtype(np.float32), layout.tile_rows)
+    factors = scales(work, params)
+
+    def write_tile(start: int, stop: int) -> None:
+        tile = reduce_distances(repeats[:, start:stop], columns, factors, params.statistic)
+        folder.write_rows(array, start, tile)
+
+    team.map(write_tile, layout.tiles[task.index :: layout.n_tasks], reporting=True)
+    return Output()
+
+
+def classical_mds(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.ensemble(task.size)
+    tiles, dims = _stored_tiles(work, params), params.n_components
+    if params.consensus == "full":
+        y = mds.classical_mds(tiles, dims, team)
+    else:
+        y = mds.landmark_classical_mds(tiles, _among_landmarks(work, params)[0], dims, team)
+    return Output({"map": centred(y)})
+
+
+def metric_mds(work: Workspace, task: Task, team: Team) -> Output:
+    params = work.ensemble(task.size)
+    tiles = _stored_tiles(work, params)
+    start = work.run.array(task_name("classical_mds", task.size), "map").astype(np.float64)
+    if params.consensus == "full":
+        y = mds.metric_mds(tiles, start, team)
+    else:
+        y = mds.landmark_metric_mds(tiles, *_among_landmarks(work, params), start, team)
+    return Output({"map": centred(y)})
+
+
+def scales(work: Workspace, params: EnsembleParams) -> Doubles:
+    """The factors that bring the repeats to one size, so that none outvotes by being larger."""
+    if params.schedule == "classic" and params.alpha != "auto":
+        return np.ones(params.n_repeats)
+    radii = work.of_repeats(params, "radius")
+    return np.asarray(np.median(radii) / radii)
+
+
+def _landmarks(params: EnsembleParams, layout: MedianLayout) -> Ints:
+    rng = np.random.default_rng(params.random_state)
+    return np.sort(rng.choice(layout.n_rows, layout.n_columns, replace=False))
+
+
+def _among_landmarks(work: Workspace, params: EnsembleParams) -> tuple[Floats, Ints]:
+    landmarks = _landmarks(params, MedianLayout.of(params, work.run.shape[0]))
+    points = work.repeats(params)[:, landmarks]
+    return reduce_distances(points, points, scales(work, params), params.statistic), landmarks
+
+
+def _stored_tiles(work: Workspace, params: EnsembleParams) -> mds.Tiles:
+    layout, name = MedianLayout.of(params, work.run.shape[0]), task_name("median", params.n_repeats)
+    kept: dict[int, Floats] = {}
+    # Each pass reads the tiles in order, so keeping the first ones is as good as any cache.
+    kept_rows = TILE_CACHE_BYTES // (4 * layout.n_columns) if params.consensus == "full" else 0
+
+    def read(start: int, stop: int) -> Floats:
+        if start in kept:
+            return kept[start]
+        writer = task_name(name, start // layout.tile_rows % layout.n_tasks)
+        tile: Floats = work.run.folder.read_array(name, slice(start, stop), writer)
+        if stop <= kept_rows:
+            kept[start] = tile
+        return tile
+
+    return mds.Tiles(layout.tiles, read)

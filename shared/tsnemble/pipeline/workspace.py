@@ -1,0 +1,73 @@
+"""A run as its stages see it, with what they share kept in memory."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from tsnemble.dataset import Matrix
+from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.attraction import Links
+from tsnemble.params import EnsembleParams
+from tsnemble.pipeline.graph import task_name
+from tsnemble.store.run import Output, Run
+
+_LINK_ARRAYS = ("starts", "targets", "weights")
+
+
+class Workspace:
+    """Safe to share among threads, and to keep between the tasks of one run."""
+
+    def __init__(self, run: Run, load_features: Callable[[], Matrix]) -> None:
+        self.run, self.load_features = run, load_features
+        self._lock = threading.Lock()
+        self._affinities: Affinities | None = None
+        self._repeats: dict[int, Floats] = {}
+
+    @property
+    def affinities(self) -> Affinities:
+        with self._lock:
+            self._affinities = self._affinities or _affinities_from(self.run.output("affinities"))
+            return self._affinities
+
+    def remember(self, task: str, output: Output) -> None:
+        """Spare the reading back of what this process has just published."""
+        if task == "affinities":
+            self._affinities = _affinities_from(output)
+
+    def ensemble(self, size: int | None) -> EnsembleParams:
+        params = self.run.params(size)
+        assert isinstance(params, EnsembleParams)
+        return params
+
+    def repeats(self, params: EnsembleParams) -> Floats:
+        """The repeats as they were optimised, (R, N, d)."""
+        with self._lock:
+            if (size := params.n_repeats) not in self._repeats:
+                maps = [self.run.array(task_name("repeat", r), "map") for r in range(size)]
+                self._repeats = {size: np.stack(maps)}
+            return self._repeats[size]
+
+    def of_repeats(self, params: EnsembleParams, fact: str) -> Doubles:
+        names = [task_name("repeat", r) for r in range(params.n_repeats)]
+        return np.array([self.run.facts(name)[fact] for name in names])
+
+
+def affinities_as_output(affinities: Affinities) -> Output:
+    arrays = {"order": affinities.order, "neighbours": affinities.neighbours}
+    for kind, links in [("links", affinities.links), ("thinned", affinities.thinned)]:
+        if links:
+            arrays |= {f"{kind}_{name}": getattr(links, name) for name in _LINK_ARRAYS}
+    return Output(arrays, {"entropy": affinities.entropy, "n_pieces": affinities.n_pieces})
+
+
+def _affinities_from(output: Output) -> Affinities:
+    arrays, facts = output.arrays, output.facts
+
+    def links(kind: str) -> Links:
+        return Links(*(arrays[f"{kind}_{name}"] for name in _LINK_ARRAYS))
+
+    thinned = links("thinned") if "thinned_starts" in arrays else None
+    rest = arrays["neighbours"], facts["entropy"], facts["n_pieces"]
+    return Affinities(arrays["order"], links("links"), thinned, *rest)

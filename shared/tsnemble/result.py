@@ -1,0 +1,139 @@
+"""A finished run, read from its store. The same type comes from every interface."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsnemble.errors import StoreError
+from tsnemble.pipeline.graph import task_name
+from tsnemble.store.folder import Folder
+from tsnemble.store.run import INPUTS, Run
+
+STORE_NAME = "result.zarr"
+Map = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    """The N × N matrix of the repeats' median (or mean) distances, computed as it is indexed.
+
+    Computing a row from the repeats is about as quick as reading it, and works at any N.
+    """
+
+    repeats: Map
+    scales: NDArray[np.float64]
+    statistic: str
+
+    ndim = 2
+    dtype = np.dtype(np.float32)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self)
+
+    def __len__(self) -> int:
+        return int(self.repeats.shape[1])
+
+    def __getitem__(self, key: Any) -> Any:
+        from tsnemble.numerics.median import reduce_distances  # numba is slow to load
+
+        row_key, column_key = key if isinstance(key, tuple) else (key, slice(None))
+        rows = np.arange(len(self))[row_key]
+        points = self.repeats[:, rows.ravel()]
+        tile = reduce_distances(points, self.repeats, self.scales, self.statistic)
+        places = np.arange(rows.size).reshape(rows.shape)
+        return tile[slice(None) if isinstance(row_key, slice) else places, column_key]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def __repr__(self) -> str:
+        return f"<{self.statistic} distances, {len(self):,} × {len(self):,}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The maps of one run and what is known of them. Rows are in the input's order.
+
+    Attributes:
+        maps: name → (N, d) array, each turned onto the first.
+        repeats: (R, N, d), as optimised. A single map counts as its own one repeat.
+        scales: the factor on each repeat's distances.
+        scores: for each map and repeat, its `cost` at its best scale, `recall` and `alpha`.
+        history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
+        ids, labels: as given. Without ids, the rows are numbered from 0.
+        manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
+    """
+
+    maps: dict[str, Map]
+    repeats: Map
+    scales: NDArray[np.float64]
+    scores: pd.DataFrame
+    history: dict[str, pd.DataFrame]
+    ids: NDArray[Any]
+    labels: NDArray[Any] | None
+    manifest: dict[str, Any]
+
+    @classmethod
+    def read(cls, run: Run) -> "Result":
+        """Read a run whole; of an extended ensemble, its largest finished size."""
+        done = run.done()
+        sizes = run.sizes() if run.manifest["kind"] == "ensemble" else [None]
+        if not (finished := [size for size in sizes if task_name("summary", size) in done]):
+            raise StoreError("This run is not finished: run the same command again to resume it.")
+        size = finished[-1]
+        summary, inputs = run.output(task_name("summary", size)), run.output(INPUTS).arrays
+        facts, params = summary.facts, run.params(size)
+        repeats = [run.array(task_name("repeat", r), "map") for r in range(size or 0)]
+        table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
+        return cls(
+            maps=dict(summary.arrays),
+            repeats=np.stack(repeats or [summary.arrays["embedding"]]),
+            scales=np.array(facts.get("scales", [1.0])),
+            scores=table[["cost", "recall", "alpha"]],
+            history={
+                name: pd.DataFrame(rows, columns=["iteration", "cost", "alpha"]).astype(
+                    {"iteration": int}
+                )
+                for name, rows in table["history"].dropna().items()
+            },
+            ids=inputs.get("ids", np.arange(run.shape[0])),
+            labels=inputs.get("labels"),
+            manifest=run.manifest
+            | {
+                "params": params.model_dump(),
+                "seeds": facts.get("seeds", [params.random_state]),
+                "notes": facts["notes"],
+            },
+        )
+
+    @property
+    def embedding(self) -> Map:
+        """The main map: the consensus, or the single map."""
+        return next(iter(self.maps.values()))
+
+    @property
+    def distances(self) -> Distances:
+        statistic = self.manifest["params"].get("statistic", "median")
+        return Distances(self.repeats, self.scales, statistic)
+
+    def to_frame(self, name: str | None = None) -> pd.DataFrame:
+        """A map as `embedding.csv` has it: `id`, its axes, and `label` if there are labels."""
+        y = self.maps[name] if name else self.embedding
+        columns = {"id": self.ids, **dict(zip("xyz", y.T, strict=False)), "label": self.labels}
+        return pd.DataFrame({key: values for key, values in columns.items() if values is not None})
+
+    def __repr__(self) -> str:
+        size, rows, dims = self.repeats.shape
+        kind = f"ensemble of {size} repeats" if size > 1 else "single map"
+        return f"<tsnemble.Result: {kind}, {rows:,} rows in {dims}-D>"
+
+
+def open_result(path: str | Path) -> Result:
+    """Read the folder that the command line wrote, or the `result.zarr` in it."""
+    folder = Folder.at(path)
+    return Result.read(Run(folder if folder.read("run.json") else folder / STORE_NAME))
