@@ -1,11 +1,14 @@
 """What a user can say about a file, and what a server will bear. Light enough for `--help`."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tsnemble.errors import InputError
+
+_MARGIN = 1000  # rows and columns of a table that may turn out to be titles, ids or the like
 
 
 class ReadOptions(BaseModel):
@@ -52,10 +55,26 @@ class Limits:
                 f"The data unpacks to more than the limit of {self.max_bytes:,} bytes."
             )
 
-    def check_shape(self, rows: int, columns: int) -> None:
-        for count, limit, what in (
-            (rows, self.max_rows, "rows"),
-            (columns, self.max_columns, "columns"),
-        ):
-            if count > limit:
-                raise InputError(f"The data has {count:,} {what}, over the limit of {limit:,}.")
+    def check_shape(self, rows: int, columns: int, margin: int = 0) -> None:
+        if rows > self.max_rows + margin or columns > self.max_columns + margin:
+            over = rows > self.max_rows + margin
+            count, limit = (rows, self.max_rows) if over else (columns, self.max_columns)
+            raise InputError(
+                f"The data has {count:,} {'rows' if over else 'columns'}, "
+                f"over the limit of {limit:,}."
+            )
+
+    def check_table(self, rows: int, columns: int) -> None:
+        self.check_shape(rows, columns, _MARGIN)
+        self.check_bytes(8 * rows * columns)
+
+    def check_dense(self, shape: tuple[int, ...], item_bytes: int) -> None:
+        self.check_shape(math.prod(shape[:1]), math.prod(shape[1:]))
+        self.check_bytes(math.prod(shape) * max(item_bytes, 4))
+
+    def check_sparse(self, shape: tuple[int, ...], entries: int) -> None:
+        self.check_shape(math.prod(shape[:1]), math.prod(shape[1:]))
+        self.check_bytes(12 * (entries + sum(shape)))
+
+    def transposed(self) -> Self:
+        return replace(self, max_rows=self.max_columns, max_columns=self.max_rows)

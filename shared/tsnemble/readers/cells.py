@@ -1,0 +1,131 @@
+"""A table as columns of cells, and the number that each cell holds."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Decimal: TypeAlias = Literal["auto", "point", "comma"]  # "auto" takes no thousands separators
+
+
+def _number(mark: str, group: str | None) -> str:
+    grouped = f"|[1-9][0-9]{{0,2}}([{group}' \u00a0\u202f’][0-9]{{3}})+" if group else ""
+    return f"[+−-]?(([0-9]+{grouped})([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][+-]?[0-9]+)?"
+
+
+# Python and Arrow both run these, so they keep to the syntax that the two share.
+NUMBER = {"auto": _number(".", None), "point": _number(".", ","), "comma": _number(",", ".")}
+MISSING = r"(?i:n[./]?[ad]\.?|[+-]?(nan|inf|infinity)|null|none|missing|<na>|#n/a|[-–—.?]+)"
+# Meant as a measurement, whether or not it can be read: 1,5 or 12% or <LOD or #DIV/0!
+MEASURED = (
+    f"[(+−-]?[$€£¥~]? ?({NUMBER['point']}|{NUMBER['comma']}) ?[%$€£¥*)]?|[<>≤≥].+|#[A-Z/0]+[!?]"
+)
+
+
+class Kind(IntEnum):
+    NUMBER = 0
+    EMPTY = 1
+    MISSING = 2
+    UNREADABLE = 3  # a measurement that is not a plain number
+    WORD = 4
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells below a header. `numbers` and `kinds` are (rows, columns); NaN marks no number."""
+
+    names: Sequence[str] | None  # None if there is no header
+    numbers: NDArray[np.floating[Any]]
+    kinds: NDArray[np.uint8]
+    text: Callable[[int], pa.Array]  # one column's cells as they were written
+    place: Callable[[int], str]  # where in the file a row is, such as "line 8"
+    row_names: bool = False  # whether the file itself marks the first column as naming the rows
+    notes: list[str] = field(default_factory=list)
+
+    def column_names(self) -> list[str]:
+        """Columns with no name go by their position."""
+        names = self.names or [""] * self.numbers.shape[1]
+        return [name or str(i + 1) for i, name in enumerate(names)]
+
+    def without_rows(self, unwanted: NDArray[np.bool_], note: str) -> Self:
+        rows = np.flatnonzero(~unwanted)
+        return replace(
+            self,
+            numbers=self.numbers.T.take(rows, axis=1).T,
+            kinds=self.kinds.T.take(rows, axis=1).T,
+            text=lambda column: self.text(column).take(rows),
+            place=lambda row: self.place(rows[row]),
+            notes=[*self.notes, note],
+        )
+
+
+def parse_columns(
+    columns: Sequence[pa.ChunkedArray], decimal: Decimal, dtype: type = np.float64
+) -> tuple[NDArray[np.floating[Any]], NDArray[np.uint8]]:
+    """Return the `numbers` and `kinds` of columns of text or numbers, where null is empty."""
+    shape = len(columns), len(columns[0])
+    numbers: NDArray[np.floating[Any]] = np.empty(shape, dtype)
+    kinds = np.zeros(shape, np.uint8)
+    for column, values, kind in zip(columns, numbers, kinds, strict=True):
+        try:
+            values[:] = _plain_numbers(column, decimal).to_numpy()
+        except pa.ArrowInvalid:
+            values[:], kind[:] = _parse_each(trimmed(column), decimal)
+            continue
+        if not (finite := np.isfinite(values)).all():
+            kind[:] = np.where(column.is_null().to_numpy(), Kind.EMPTY, ~finite * Kind.MISSING)
+    return numbers.T, kinds.T
+
+
+def trimmed(column: pa.ChunkedArray) -> pa.Array:
+    text = column.cast(pa.large_string()).combine_chunks()
+    return pc.utf8_trim_whitespace(text).fill_null("")
+
+
+def decimal_mark(cells: Iterable[str]) -> Decimal:
+    """The mark that most cells prove, as 0,43 does and 7,996 does not; "auto" if none does."""
+    point, comma = re.compile(NUMBER["point"]), re.compile(NUMBER["comma"])
+    fits = Counter((bool(point.fullmatch(c)), bool(comma.fullmatch(c))) for c in cells)
+    lead = fits[True, False] - fits[False, True]
+    return "point" if lead > 0 else "comma" if lead < 0 else "auto"
+
+
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+
+
+def _plain_numbers(column: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
+    """The quick way, for a column that holds only numbers. Arrow rounds correctly."""
+    if decimal == "comma" and pa.types.is_string(column.type):
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            raise pa.ArrowInvalid("a point may stand between thousands")
+        column = pc.replace_substring(column, ",", ".")
+    return pc.call_function("cast", [column], _TO_FLOAT)
+
+
+def _parse_each(text: pa.Array, decimal: Decimal) -> tuple[NDArray[Any], NDArray[Any]]:
+    kinds, values = np.full(len(text), Kind.WORD, np.uint8), np.full(len(text), np.nan)
+    open_rows = np.arange(len(text))
+    for kind, pattern in (
+        (Kind.NUMBER, NUMBER[decimal]),
+        (Kind.EMPTY, ""),
+        (Kind.MISSING, MISSING),
+        (Kind.UNREADABLE, MEASURED),
+    ):
+        if len(open_rows):
+            hits = pc.match_substring_regex(text.take(open_rows), f"^({pattern})$")
+            hits = hits.to_numpy(zero_copy_only=False)
+            kinds[open_rows[hits]], open_rows = kind, open_rows[~hits]
+
+    mark = "," if decimal == "comma" else "."
+    digits = pc.replace_substring(text.filter(kinds == Kind.NUMBER), "−", "-")
+    digits = pc.replace_substring_regex(digits, f"[^0-9eE{mark}+-]", "")
+    values[kinds == Kind.NUMBER] = pc.replace_substring(digits, mark, ".").cast(pa.float64())
+    kinds[np.isinf(values)] = Kind.MISSING
+    return values, kinds

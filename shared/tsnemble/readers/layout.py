@@ -1,0 +1,213 @@
+"""Where a table starts among the rows of a text file or a sheet, and what is not part of it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from tsnemble.dataset import counted
+from tsnemble.errors import InputError
+from tsnemble.readers.cells import (
+    MEASURED,
+    MISSING,
+    Decimal,
+    Kind,
+    Table,
+    parse_columns,
+    trimmed,
+)
+from tsnemble.readers.options import ReadOptions
+from tsnemble.readers.source import names_features, names_ids, names_labels, quoted
+
+Row: TypeAlias = list[str]  # cells without the spaces around them
+
+HEAD_ROWS = 500  # the most rows that are looked at to find the header
+is_measured = re.compile(MEASURED).fullmatch
+_is_value = re.compile(f"{MEASURED}|{MISSING}").fullmatch
+_is_total = re.compile(r"(grand |column )?(totals?|sum|mean|average|median):?", re.I).fullmatch
+
+
+@dataclass(frozen=True)
+class Layout:
+    unit: str  # what the file calls a row: "line" or "row"
+    width: int
+    start: int  # the first row of data, from 0
+    names: Row | None
+    row_names: bool = False
+
+
+def is_remark(row: Row) -> bool:
+    """A comment, or the fence around a table that was pasted from Markdown."""
+    return bool(row) and row[0].startswith(("#", "```"))
+
+
+def ragged(number: int, row: Row, width: int, header: bool = True) -> InputError:
+    return InputError(
+        f"Line {number} ({quoted(row[0])}) has {counted(len(row), 'field')} where "
+        f"{'the header has' if header else 'the other lines have'} {width}."
+    )
+
+
+def find_layout(head: Sequence[Row], unit: str, options: ReadOptions, spaced: bool) -> Layout:
+    """Find the header, going by the lower rows of `head`, which are surely data.
+
+    In a file that is `spaced`, the words of a title look like fields.
+    """
+    filled = [row for row in head if any(row)]
+    if not filled:
+        raise InputError("The file is empty.")
+    filled = [row for row in filled if not is_remark(row)] or filled
+    lower = filled[len(filled) // 2 :]
+    width = Counter(map(len, lower)).most_common(1)[0][0]
+    sample = [row for row in lower if len(row) == width][:20]
+    columns = list(zip(*sample, strict=True))
+    used = sum(map(any, columns))
+    numeric = [i for i, cells in enumerate(columns) if _mostly_measured(cells)]
+
+    def is_data(row: Row) -> bool:
+        if len(row) != width or not any(row) or (is_remark(row) and not is_remark(sample[0])):
+            return False
+        if not numeric:  # such as a file of labels, whose values recur as its header does not
+            return any(cell and cell in cells for cell, cells in zip(row, columns, strict=True))
+        return 2 * sum(bool(_is_value(row[i])) for i in numeric) > len(numeric)
+
+    first = next((i for i, row in enumerate(head) if is_data(row)), len(head))
+    above = [i for i in range(first) if any(head[i])]
+    header = None if options.header == "no" else _header_row(head, above, width, used)
+    if header is None and first == len(head):
+        first = head.index(filled[0])
+    if header is None and options.header != "no":
+        given = options.header == "yes"
+        if given or _numbers_are_names(head[first], filled, numeric, f"{unit} {first + 1}"):
+            header = first
+
+    if header is None:
+        for i in (i for i in above if not is_remark(head[i])):
+            cells = [cell for cell in head[i] if cell]
+            if _mostly_measured(cells):  # a damaged first row must not pass for a title
+                return Layout(unit, width, i, None)
+            if not spaced and len(head[i]) != width and len(cells) > max(2, used / 2):
+                raise ragged(first + 1, head[first], len(head[i]))
+        return Layout(unit, width, first, None)
+
+    names = _uncommented(head[header])
+    # R leaves out the name of the row names; a separator at the end of each row looks the same.
+    row_names = len(names) < width and any(columns[-1])
+    if row_names and numeric[:1] == [0] and not _could_name_rows(columns[0]):
+        raise ragged(first + 1, head[first], len(names))
+    return Layout(unit, width, header + 1, ([""] * row_names + names + [""])[:width], row_names)
+
+
+def build_table(
+    layout: Layout,
+    columns: Sequence[pa.ChunkedArray],
+    decimal: Decimal,
+    skipped: Sequence[int] = (),
+) -> Table:
+    """Parse the rows from `layout.start` on, of which those numbered `skipped` are absent."""
+    count = len(columns[0]) + len(skipped)
+    lines = np.setdiff1d(np.arange(count) + layout.start + 1, skipped, assume_unique=True)
+    unit, notes = layout.unit, []
+    if above := layout.start - (layout.names is not None):
+        notes.append(f"Skipped {counted(above, unit)} above the table.")
+    if layout.names is None:
+        notes.append(f"There is no header: {unit} {layout.start + 1} is data.")
+    elif above:
+        notes.append(f"The header is {unit} {layout.start}.")
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'blank or comment line')} in the table.")
+    table = Table(
+        layout.names,
+        *parse_columns(columns, decimal),
+        text=lambda column: trimmed(columns[column]),
+        place=lambda row: f"{unit} {lines[row]}",
+        row_names=layout.row_names,
+        notes=notes,
+    )
+    if (empty := (table.kinds == Kind.EMPTY.value).all(axis=1)).any():
+        table = table.without_rows(empty, f"Skipped {counted(empty.sum(), f'empty {unit}')}.")
+    return _without_totals(table)
+
+
+def _without_totals(table: Table) -> Table:
+    while len(table.kinds) > 1:
+        last = len(table.kinds) - 1
+        words = np.flatnonzero(table.kinds[last] == Kind.WORD)
+        if len(words) != 1 or not _is_total(word := (text := table.text(words[0]))[last].as_py()):
+            break
+        if text.index(word).as_py() < last:  # it recurs, so it is a label
+            break
+        note = f"Left out {table.place(last)}, {quoted(word)}, which sums up the other rows."
+        table = table.without_rows(np.arange(last + 1) == last, note)
+    return table
+
+
+def _mostly_measured(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(is_measured(cell)) for cell in cells) > sum(map(bool, cells))
+
+
+def _could_name_rows(cells: Sequence[str]) -> bool:
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+
+
+def _uncommented(row: Row) -> Row:
+    """NumPy writes "# " before a header."""
+    return [row[0].removeprefix("#").strip(), *row[1:]]
+
+
+def _header_row(head: Sequence[Row], above: list[int], width: int, used: int) -> int | None:
+    """The row nearest to the data that names most columns, or the top one of several such."""
+    for i in reversed(above):
+        names = _uncommented(head[i])
+        count = sum(map(bool, names))
+        if len(names) >= width - 1 and not any(names[width:]) and 2 * count >= used:
+            # A second header row is then refused as data, and a damaged first row is not lost.
+            while i and not is_remark(head[i - 1]) and len(head[i - 1]) == width:
+                if sum(map(bool, head[i - 1])) < used - (not head[i - 1][0]):
+                    break
+                i -= 1
+            return i
+    return None
+
+
+def _numbers_are_names(row: Row, rows: Sequence[Row], numeric: list[int], place: str) -> bool:
+    """Whether a first row of numbers is a header, such as pandas' 0, 1, 2 or wavelengths."""
+    others = [other for other in rows if other is not row and len(other) == len(row)][-100:]
+    if not others:
+        return False
+    for i, cell in enumerate(row):
+        telling = (
+            names_ids(cell) or names_labels(cell) or names_features(cell) or (i, cell) == (0, "")
+        )
+        if telling and not any(other[i] == cell for other in others):
+            # An empty corner above fractions is a missing value instead.
+            return bool(cell) or 0 not in numeric or _could_name_rows([o[0] for o in others])
+
+    def steps(cells: Row) -> set[float]:
+        digits = [cells[i].replace(",", ".") for i in numeric]
+        plain = all(re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", cell) for cell in digits)
+        return set(np.diff(np.array(digits, float)).round(9)) if plain else {0.0}
+
+    def is_scale(cells: Row) -> bool:
+        gaps = steps(cells) or {0.0}
+        ordered = min(gaps) > 0 or max(gaps) < 0
+        return ordered and (len(numeric) >= 10 or (len(gaps) == 1 and len(numeric) >= 4))
+
+    counts = [row[i] for i in numeric] in (
+        [str(i + s) for i in range(len(numeric))] for s in (0, 1)
+    )
+    whole = all(other[i].lstrip("-").isdigit() for other in others for i in numeric)
+    if counts and (not whole or len(numeric) >= 8) and steps(others[-1]) != {1.0}:
+        return bool(numeric)
+    if (counts and row[0] == "0" and len(numeric) > 1) or (
+        is_scale(row) and not any(map(is_scale, others))
+    ):
+        raise InputError(
+            f"The numbers in {place} are in order, so they may be column names or data; "
+            "say which with --header yes or --header no."
+        )
+    return False
