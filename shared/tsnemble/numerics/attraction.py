@@ -26,7 +26,7 @@ _LINKS_PER_BLOCK = 200_000
 
 @dataclass(frozen=True)
 class Links:
-    """A symmetric matrix, cut into slices of 16 rows so that each row has a lane to itself.
+    """A matrix, cut into slices of 16 rows so that each row has a lane to itself.
 
     This is sliced ELLPACK (Kreutzer et al. 2014). Slice s owns `starts[s]:starts[s + 1]` of the
     other arrays: the first entry of each of its rows, then the second of each, and so on, with

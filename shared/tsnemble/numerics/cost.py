@@ -17,7 +17,8 @@ def packed_cost(
     """The cost of a map from `Affinities.pack`. Pass `z` if it is known."""
     if z is None:
         z = Repulsion(len(affinities.order), affinities.exact, team)(y, alpha, np.empty_like(y))
-    cost = affinities.links.energy(y, alpha, team) + math.log(z) - affinities.entropy
+    links = affinities.unthinned or affinities.links
+    cost = links.energy(y, alpha, team) + math.log(z) - affinities.entropy
     return max(cost, 0.0)  # rounding can take a perfect map's cost just under 0
 
 

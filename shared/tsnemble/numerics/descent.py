@@ -42,7 +42,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
     """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
-    links = affinities.thinned or affinities.links
+    links = affinities.links
     parts, repel = links.split(team), Repulsion(n, affinities.exact, team)
     stepper = Stepper(y, schedule.rate)
     history: list[tuple[int, float, float]] = []

@@ -1,58 +1,39 @@
-"""Each row's nearest neighbours: exactly where that is quick, else through an inverted file.
+"""Each row's nearest neighbours: exactly where that is quick, else through faiss's inverted file.
 
-The inverted file (Jégou et al. 2011) sorts the rows into k-means cells and searches only the most
-promising ones. Here a whole cell asks at once, which turns the search into matrix products. How
-many rows a cell must see is read off a sample whose true neighbours are known, so the recall holds
-on any data; on data with no structure, the search simply becomes exact.
+How widely the file is searched is read off a sample whose true neighbours are known. So the recall
+holds on any data, and on data with no structure the search simply becomes exact.
 """
 
-from collections.abc import Iterator
-
-import faiss
 import numpy as np
 
-from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.cells import Cells
 from tsnemble.numerics.spaces import Space
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.team import Block, Team, blocks
 
 EXACT_UP_TO = 10_000  # rows
-_RECALL = 0.988  # on the sample, which leaves room above the promised 0.98
+_RECALL = 0.987  # on the sample, which leaves room above the promised 0.98
 _SAMPLE = 512
+_CELL_ROWS = 128
 _WORK_PER_BLOCK = 2**32  # multiplications; it bounds the wait for a cancel
 
 
 def find_neighbours(space: Space, k: int, team: Team) -> tuple[Ints, Doubles]:
     """Each row's `k` nearest other rows, nearest first, and their squared distances."""
-    n = space.features.shape[0]
-    indices, squared = np.empty((n, k), np.int32), np.empty((n, k))
-    everyone = np.arange(n)
-
-    def search(rows: Ints, among: Ints) -> None:
-        for start, stop in _query_blocks(space, len(rows), len(among)):
-            team.watch()
-            part = rows[start:stop]
-            found = space.nearest(space.features[part], among, k + 1)
-            indices[part], squared[part] = without_self(part, *found)
-
-    def search_exactly(rows: Ints) -> None:
-        parts = _query_blocks(space, len(rows), n)
-        team.map(lambda start, stop: search(rows[start:stop], everyone), parts, len(rows) == n)
-
+    search = _Search(space, k, team)
+    n = len(search.everyone)
     sketch = space.sketch(team) if n > max(EXACT_UP_TO, 20 * k) else None
     if sketch is None:
-        search_exactly(everyone)
-        return indices, squared
+        search.exactly(search.everyone)
+        return search.indices, search.squared
 
     sample = np.random.default_rng(0).choice(n, _SAMPLE, replace=False)
-    with team.alongside(search_exactly, [(sample,)]):
-        cells = _Cells(sketch, team)
-    reach = max(cells.reach(sample, indices[sample], team), k + 1)
-    team.map(
-        lambda cell: search(cells.members[cell], cells.candidates(cell, reach)),
-        [(cell,) for cell in range(len(cells.members))],
-        reporting=True,
-    )
-    return indices, squared
+    with team.alongside(search.exactly, zip(np.split(sample, 2))):
+        size = _CELL_ROWS if sketch.whole else max(_CELL_ROWS, int(np.sqrt(n) / 3))
+        cells = Cells(sketch.points, size, team)
+    if not (sketch.whole and search.row_by_row(cells, sample)):
+        search.cell_by_cell(cells, sample)
+    return search.indices, search.squared
 
 
 def without_self(rows: Ints, indices: Ints, squared: Doubles) -> tuple[Ints, Doubles]:
@@ -62,64 +43,77 @@ def without_self(rows: Ints, indices: Ints, squared: Doubles) -> tuple[Ints, Dou
     return indices[others].reshape(len(rows), -1), squared[others].reshape(len(rows), -1)
 
 
-def _query_blocks(space: Space, queries: int, candidates: int) -> Iterator[tuple[int, int]]:
+def query_blocks(space: Space, queries: int, candidates: int) -> list[Block]:
     most = int(np.clip(_WORK_PER_BLOCK // (candidates * space.values_per_row), 64, 512))
-    return iter(blocks(queries, -(-queries // -(-queries // most))))
+    return blocks(queries, -(-queries // -(-queries // most))) if queries else []
 
 
-class _Cells:
-    def __init__(self, sketch: Floats, team: Team) -> None:
-        self._sketch, n = sketch, len(sketch)
-        count = int(3 * np.sqrt(n))
-        training = sketch[np.random.default_rng(0).choice(n, min(n, 16 * count), replace=False)]
-        self._centres = training[:count].copy()
-        for _ in range(3):  # Lloyd's steps, by hand because faiss's own cannot be shared or stopped
-            self._homes = self._assign(training, team)
-            sums = np.zeros_like(self._centres)
-            np.add.at(sums, self._homes, training)
-            sizes = np.bincount(self._homes, minlength=count)
-            self._centres = (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
-            count = len(self._centres)
-        used, self._homes, self._sizes = np.unique(
-            self._assign(sketch, team), return_inverse=True, return_counts=True
-        )
-        self._centres = self._centres[used]
-        self.members = np.split(np.argsort(self._homes, kind="stable"), np.cumsum(self._sizes)[:-1])
+class _Search:
+    """Three ways to fill in `indices` and `squared`. The last two need a `sample` done exactly."""
 
-    def _assign(self, rows: Floats, team: Team) -> Ints:
-        found = team.map(
-            lambda start, stop: faiss.knn(rows[start:stop], self._centres, 1)[1][:, 0],
-            blocks(len(rows), 2048),
-        )
-        return np.concatenate(found)
+    def __init__(self, space: Space, k: int, team: Team) -> None:
+        n = space.features.shape[0]
+        self._space, self._k, self._team = space, k, team
+        self.everyone = np.arange(n)
+        self.indices, self.squared = np.empty((n, k), np.int32), np.empty((n, k))
 
-    def _ranking(self, cell: int) -> Ints:
-        """All cells, those first whose centre is nearly as close to some member as its own is."""
-        members = self.members[cell]
-        voters = self._sketch[members[:: 1 + len(members) // 96]]
-        squared = faiss.pairwise_distances(voters - voters[0], self._centres - voters[0])
-        nearest = np.partition(squared, min(3, len(self._centres) - 1), axis=1)[:, :4]
-        close = np.maximum(nearest.max(axis=1, keepdims=True), 1e-30)
-        votes = close / np.maximum(squared, close) + 1e-4
-        for _ in range(3):
-            votes *= votes
-        scores = votes.sum(axis=0)
-        scores[cell] = np.inf
-        return np.argsort(-scores)
+    def _record(self, rows: Ints, indices: Ints, squared: Doubles) -> None:
+        self.indices[rows], self.squared[rows] = without_self(rows, indices, squared)
 
-    def reach(self, sample: Ints, neighbours: Ints, team: Team) -> int:
-        """How many rows a cell must see, for the sample to find enough of its `neighbours`."""
+    def exactly(self, rows: Ints, among: Ints | None = None) -> None:
+        space, candidates = self._space, self.everyone if among is None else among
 
-        def rows_seen_before(row: int, wanted: Ints) -> Ints:
-            ranking = self._ranking(self._homes[row])
-            seen = np.empty(len(ranking), np.int64)
-            seen[ranking] = np.cumsum(self._sizes[ranking]) - self._sizes[ranking]
-            return seen[self._homes[wanted]]
+        def search(start: int, stop: int) -> None:
+            part = rows[start:stop]
+            self._record(part, *space.nearest(space.features[part], candidates, self._k + 1))
 
-        depths = team.map(rows_seen_before, zip(sample, neighbours, strict=True))
-        return int(np.quantile(depths, _RECALL, method="higher")) + 1
+        parts = query_blocks(space, len(rows), len(candidates))
+        self._team.map(search, parts, reporting=len(rows) == len(self.everyone))
 
-    def candidates(self, cell: int, reach: int) -> Ints:
-        ranking = self._ranking(cell)
-        enough = np.searchsorted(np.cumsum(self._sizes[ranking]), reach) + 1
-        return np.concatenate([self.members[other] for other in ranking[:enough]])
+    def row_by_row(self, cells: Cells, sample: Ints) -> bool:
+        """Let each row probe its own nearest cells. Gives up if they would be most of them."""
+        index, k, farthest = cells.index(), self._k, self.squared[sample, -1:]
+
+        def ask(rows: Ints) -> tuple[Ints, Doubles]:
+            measured, indices = index.search(cells.points[rows], k + 1)
+            return indices, self._space.from_measured(measured.astype(np.float64))
+
+        probes = 4
+        while True:
+            cells.probe(index, probes)
+            found = np.vstack([d for _, d in self._team.map(ask, zip(np.split(sample, 4)))])
+            # Counted by distance, so that a neighbour tied with the true one is as good.
+            missed = 1 - (found[:, 1:] <= farthest * (1 + 1e-4)).mean()
+            if missed <= 1 - _RECALL:
+                break
+            # Misses fall about as the probes' square, so this stops just short of enough.
+            probes = 1 + int(probes * np.clip((missed / (1 - _RECALL)) ** 0.4, 1.05, 3))
+            if probes > len(cells.centres) // 4:
+                return False
+
+        def search(start: int, stop: int) -> None:
+            rows = by_cell[start:stop]
+            indices, squared = ask(rows)
+            self._record(rows, indices, squared)
+            self.exactly(rows[indices[:, -1] < 0])  # their cells held too few rows
+
+        by_cell = np.concatenate(cells.members)  # so that the probed cells stay in the cache
+        self._team.map(search, blocks(len(by_cell), 1024), reporting=True)
+        return True
+
+    def cell_by_cell(self, cells: Cells, sample: Ints) -> None:
+        """Let a whole cell ask at once, in the space's own metric: a product of matrices."""
+
+        def rows_seen_before_neighbours(row: int) -> Ints:
+            ranking, before = cells.ranking(cells.homes[row])
+            return before[np.argsort(ranking)[cells.homes[self.indices[row]]]]
+
+        depths = self._team.map(rows_seen_before_neighbours, zip(sample))
+        reach = max(np.quantile(depths, _RECALL, method="higher"), self._k)
+
+        def search(cell: int) -> None:
+            ranking, before = cells.ranking(cell)
+            among = np.concatenate([cells.members[other] for other in ranking[before <= reach]])
+            self.exactly(cells.members[cell], among)
+
+        self._team.map(search, zip(np.unique(cells.homes)), reporting=True)

@@ -5,7 +5,7 @@ may scale all its distances by one factor.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -28,6 +28,13 @@ _SKETCH_WIDTH = 64
 _CANDIDATES_AT_ONCE = 2**22  # values copied for one call of faiss
 
 
+class Sketch(NamedTuple):
+    """A few coordinates in which near rows lie near. If `whole`, they rank the rows exactly."""
+
+    points: Floats
+    whole: bool
+
+
 class Space:
     """Any of scikit-learn's metrics, measured by scikit-learn. Subclasses know quicker ways."""
 
@@ -37,9 +44,12 @@ class Space:
     def check(self, features: Matrix) -> None:
         """Refuse rows for which the metric is undefined."""
 
-    def sketch(self, team: Team) -> Floats | None:
-        """A few coordinates in which near rows lie near, if there are such."""
+    def sketch(self, team: Team) -> Sketch | None:
         return None
+
+    def from_measured(self, measured: Doubles) -> Doubles:
+        """`squared`, from squared Euclidean distances in a whole sketch, or Manhattan ones."""
+        return measured if self.metric == "euclidean" else np.square(measured)
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         """The squared distance from each query to each of the rows `among`."""
@@ -132,29 +142,29 @@ class Dense(_Geometric):
             moved *= self._scale if moved.dtype == np.float64 else min(self._scale, 2.0**127)
         return moved
 
-    def _squared_metric(self, measured: Doubles) -> Doubles:
-        """From what faiss measures: Manhattan distance, or squared Euclidean distance."""
-        return measured if self.metric == "euclidean" else np.square(measured)
-
-    def sketch(self, team: Team) -> Floats:
+    def sketch(self, team: Team) -> Sketch:
         placed = self._placed(self.features)
         if placed.shape[1] > 2 * _SKETCH_WIDTH:
-            return principal_components(placed, _SKETCH_WIDTH, team)
+            return Sketch(principal_components(placed, _SKETCH_WIDTH, team), whole=False)
         centre = np.quantile(placed[:: 1 + len(placed) // 1000], 0.5, axis=0, method="lower")
-        return self._from(centre, placed).astype(np.float32, copy=False)
+        points = self._from(centre, placed).astype(np.float32, copy=False)
+        lengths = row_norms(points)
+        # Rows far out would have lost their differences to float32.
+        compact = lengths.max() < 1000 * np.median(lengths)
+        return Sketch(points, whole=compact and self.metric != "manhattan")
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         queries = self._placed(queries).astype(np.float64)
         centre = np.median(queries, axis=0)
         left, right = (self._from(centre, x) for x in (queries, self._placed(self.features[among])))
         if self.metric == "manhattan":
-            return self._squared_metric(cdist(left, right, "cityblock"))
+            return self.from_measured(cdist(left, right, "cityblock"))
         lengths = row_norms(left, squared=True)
         squared = lengths[:, None] + row_norms(right, squared=True) - 2 * (left @ right.T)
         # Where that sum cancelled nearly to nothing, its rounding is all that is left.
         doubtful = np.flatnonzero((squared < 1e-9 * lengths[:, None]).sum(axis=1) > 1)
         squared[doubtful] = cdist(left[doubtful], right, "sqeuclidean")
-        return self._squared_metric(np.maximum(squared, 0))
+        return self.from_measured(np.maximum(squared, 0))
 
     def _nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
         queries, candidates = self._placed(queries), self._placed(self.features[among])
@@ -173,16 +183,17 @@ class Dense(_Geometric):
             indices[pending], measured[pending] = among[places[:, :k]], found[:, :k]
             reach = found[:, k - 1].astype(np.float64) ** (2 if self.metric == "manhattan" else 1)
             pending = pending[row_norms(near, squared=True) > 500 * reach]
-        return indices, self._squared_metric(measured)
+        return indices, self.from_measured(measured)
 
 
 class Sparse(_Geometric):
-    def sketch(self, team: Team) -> Floats:
+    def sketch(self, team: Team) -> Sketch:
         features = self.features
         if self._angular:
             lengths = self._moments(self._scaled(features))[1]
             features = scipy.sparse.diags_array(1 / lengths) @ features
-        return principal_components(features, min(_SKETCH_WIDTH, features.shape[1]), team)
+        width = min(_SKETCH_WIDTH, features.shape[1])
+        return Sketch(principal_components(features, width, team), whole=False)
 
     def _scaled(self, rows: Matrix) -> scipy.sparse.csr_array:
         return scipy.sparse.csr_array(rows, dtype=np.float64) * self._scale
@@ -195,7 +206,7 @@ class Sparse(_Geometric):
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         left, right = self._scaled(queries), self._scaled(self.features[among])
         if self.metric == "manhattan":
-            return np.asarray(pairwise_distances(left, right, metric="manhattan")) ** 2
+            return np.asarray(pairwise_distances(left, right, metric="manhattan") ** 2)
         if left.size > 0.01 * np.prod(left.shape):  # then a dense block of queries is quicker
             dots = (right @ left.T.toarray(order="C")).T
         else:
@@ -203,7 +214,7 @@ class Sparse(_Geometric):
         (left_level, left_length), (level, length) = self._moments(left), self._moments(right)
         if self._angular:
             cosines = (dots - np.outer(left_level, level)) / np.outer(left_length, length)
-            return np.asarray(1 - cosines) ** 2
+            return np.asarray((1 - cosines) ** 2)
         return np.asarray(np.maximum(left_length[:, None] ** 2 + length**2 - 2 * dots, 0))
 
 

@@ -32,7 +32,7 @@ def spectral_start(
     Its axes are the leading eigenvectors of D⁻¹P after the constant one, each of unit length,
     where D holds P's row sums. They are found from the symmetric D^−½ P D^−½.
     """
-    n, links = len(affinities.order), affinities.thinned or affinities.links
+    n, links = len(affinities.order), affinities.links
     x, laplacian = np.zeros((2, padded(n), 1), np.float32)
     degrees, parts = np.empty(padded(n), np.float32), links.split(team)
 

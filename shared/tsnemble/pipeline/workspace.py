@@ -56,7 +56,7 @@ class Workspace:
 
 def affinities_as_output(affinities: Affinities) -> Output:
     arrays = {"order": affinities.order, "neighbours": affinities.neighbours}
-    for kind, links in [("links", affinities.links), ("thinned", affinities.thinned)]:
+    for kind, links in [("links", affinities.links), ("unthinned", affinities.unthinned)]:
         if links:
             arrays |= {f"{kind}_{name}": getattr(links, name) for name in _LINK_ARRAYS}
     return Output(arrays, {"entropy": affinities.entropy, "n_pieces": affinities.n_pieces})
@@ -68,6 +68,6 @@ def _affinities_from(output: Output) -> Affinities:
     def links(kind: str) -> Links:
         return Links(*(arrays[f"{kind}_{name}"] for name in _LINK_ARRAYS))
 
-    thinned = links("thinned") if "thinned_starts" in arrays else None
+    unthinned = links("unthinned") if "unthinned_starts" in arrays else None
     rest = arrays["neighbours"], facts["entropy"], facts["n_pieces"]
-    return Affinities(arrays["order"], links("links"), thinned, *rest)
+    return Affinities(arrays["order"], links("links"), unthinned, *rest)
