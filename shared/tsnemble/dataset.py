@@ -134,6 +134,8 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any] | None:
     if names.shape not in ((rows,), (rows, 1)):
         found = f"there are {len(names):,}" if names.ndim == 1 else f"their shape is {names.shape}"
         raise InputError(f"The data has {rows:,} rows and needs as many {what}, but {found}.")
+    if names.dtype == object and set(map(type, names.flat)) == {str}:
+        return names.ravel()
     column = pd.Series(names.ravel().astype(names.dtype.newbyteorder("="), copy=False))
     column = column.infer_objects()
     missing = column.isna().to_numpy()

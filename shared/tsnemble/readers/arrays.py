@@ -1,12 +1,11 @@
-"""Bare matrices: .npy, .npz, SciPy's sparse .npz and Matrix Market."""
+"""Bare matrices: .npy, .npz and SciPy's sparse .npz."""
 
 import math
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 from zipfile import ZipFile
 
 import numpy as np
-import scipy.io
 import scipy.sparse
 from numpy.lib import format as npy
 from numpy.typing import NDArray
@@ -26,6 +25,20 @@ from tsnemble.readers.source import (
     quoted,
 )
 
+Header: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]]  # an array's shape and type
+
+_SPARSE_PARTS = (
+    "format",
+    "shape",
+    "data",
+    "indices",
+    "indptr",
+    "row",
+    "col",
+    "coords",
+    "offsets",
+    "_is_array",
+)
 _PICKLED = "holds pickled objects, which are never loaded; save it as numbers or with .astype(str)"
 
 
@@ -39,7 +52,7 @@ def load_npy(path: Path, limits: Limits) -> NDArray[Any]:
 
 
 def read_npy(path: Path, options: ReadOptions, limits: Limits) -> Source:
-    return _bare(load_npy(path, limits), options)
+    return bare_source(load_npy(path, limits), options)
 
 
 def read_npz(path: Path, options: ReadOptions, limits: Limits) -> Source:
@@ -55,32 +68,28 @@ def read_npz(path: Path, options: ReadOptions, limits: Limits) -> Source:
                 raise InputError(f"The array {quoted(name)} {_PICKLED}.")
             return npy.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
 
-        if {"format", "shape", "data"} <= headers.keys():
+        names, notes = list(headers), []
+        if {"format", "shape", "data"} <= set(names):
             limits.check_sparse(tuple(load("shape").tolist()), math.prod(headers["data"][0]))
-            return _bare(checked_sparse(scipy.sparse.load_npz(path)), options)
-
-        names = list(headers)
-        matrices = [n for n, (s, t) in headers.items() if len(s) == 2 and t.kind in "biufc"]
-        if options.use_rep or "X" in names:
-            name = names[find(options.use_rep or "X", names, "array")]
-        elif len(matrices) == 1:
-            name = matrices[0]
+            matrix = checked_sparse(scipy.sparse.load_npz(path))
+            used = set(_SPARSE_PARTS)
         else:
-            raise InputError(f"Choose the matrix with --use-rep; the file has {listed(names)}.")
-        limits.check_dense(headers[name][0], headers[name][1].itemsize)
-        source = _bare(load(name), options.model_copy(update={"ids": None, "labels": None}))
+            name = _matrix_name(headers, options.use_rep)
+            limits.check_dense(headers[name][0], headers[name][1].itemsize)
+            matrix, used = load(name), {name}
+            notes.append(f"The matrix is the array {quoted(name)}.")
+        source = bare_source(matrix, options.model_copy(update={"ids": None, "labels": None}))
 
         rows = source.matrix.shape[:1]
         lists = [n for n, (s, t) in headers.items() if s in (rows, (*rows, 1)) and not t.hasobject]
         ids = options.ids or next(filter(names_ids, lists), None)
-        groups = [n for n in lists if n not in (name, ids) and (names_labels(n) or n in "yY")]
+        groups = [n for n in lists if n != ids and (names_labels(n) or n in ("y", "Y"))]
         labels = options.labels or min(groups, key=label_rank, default=None)
-        notes, used = [f"The matrix is the array {quoted(name)}."], {name}
         for role, wanted in (("ids", ids), ("labels", labels)):
             if wanted:
                 used.add(found := names[find(wanted, names, "array")])
                 setattr(source, role, load(found))
-                notes.append(f"The {role} are the array {quoted(found)}.")
+                notes.append(f"The {role} are in the array {quoted(found)}.")
     pickled = [n for n in names if headers[n][1].hasobject]
     notes += left_out(pickled, "as pickled, which is never loaded")
     notes += left_out([n for n in names if n not in used and n not in pickled], "the other arrays")
@@ -88,31 +97,34 @@ def read_npz(path: Path, options: ReadOptions, limits: Limits) -> Source:
     return source
 
 
-def read_matrix_market(path: Path, options: ReadOptions, limits: Limits) -> Source:
-    with parsing("Matrix Market"):
-        # By path: given an open file, SciPy's parser can abort the process.
-        rows, columns, entries, *_ = scipy.io.mminfo(str(path))
-        limits.check_sparse((rows, columns), entries)
-        source = _bare(scipy.io.mmread(str(path), spmatrix=False), options)
-    if not options.transpose:
-        source.notes.append("If the samples are the columns, as in 10x files, use --transpose.")
-    return source
+def _matrix_name(headers: dict[str, Header], wanted: str | None) -> str:
+    names = list(headers)
+    if wanted or "X" in names:
+        return names[find(wanted or "X", names, "array")]
+    matrices = [
+        n for n, (shape, dtype) in headers.items() if len(shape) == 2 and dtype.kind in "biufc"
+    ]
+    if len(matrices) != 1:
+        raise InputError(f"Choose the matrix with --use-rep; the file has {listed(names)}.")
+    return matrices[0]
 
 
 def checked_sparse(matrix: Any) -> Any:
     """SciPy trusts a matrix's indices, and a file's may point outside it."""
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
+        if (np.diff(matrix.indptr) < 0).any():  # SciPy skips this if there are no entries
+            raise ValueError("indptr must not decrease")
     return matrix
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def _header(file: IO[bytes]) -> Header:
     first = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
     return tuple(map(abs, shape)), dtype
 
 
-def _bare(matrix: Any, options: ReadOptions) -> Source:
+def bare_source(matrix: Any, options: ReadOptions) -> Source:
     if wanted := options.ids or options.labels:
         raise InputError(
             f"The file holds only a matrix, with no column called {quoted(wanted)}; "

@@ -52,7 +52,7 @@ class Table:
     def column_names(self) -> list[str]:
         """Columns with no name go by their position."""
         names = self.names or [""] * self.numbers.shape[1]
-        return [name or str(i + 1) for i, name in enumerate(names)]
+        return [name or f"column {i + 1}" for i, name in enumerate(names)]
 
     def without_rows(self, unwanted: NDArray[np.bool_], note: str) -> Self:
         rows = np.flatnonzero(~unwanted)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tsnemble.dataset import counted
 from tsnemble.errors import InputError
 from tsnemble.readers.cells import NUMBER, Kind, Table
+from tsnemble.readers.layout import NO_ROWS
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import (
     Source,
@@ -36,6 +37,11 @@ class Column:
     table: Table
     index: int
     name: str
+
+    @property
+    def title(self) -> str:
+        named = self.table.names and self.table.names[self.index]
+        return f"column {quoted(self.name)}" if named else self.name
 
     @cached_property
     def text(self) -> pa.Array:
@@ -93,7 +99,7 @@ class Column:
 
     @property
     def _is_zero_padded(self) -> bool:
-        return not self.has_fractions and _matches(self.text, "^0[0-9]+$").any().item()
+        return not self.has_fractions and bool(_matches(self.text, "^0[0-9]+$").any())
 
     def values(self) -> NDArray[Any]:
         """The cells as integers if that changes none of them, or else as text."""
@@ -101,10 +107,19 @@ class Column:
             return np.asarray(self.text.cast(pa.int64()))
         return np.asarray(self.text.to_numpy(zero_copy_only=False))
 
+    def label_values(self) -> NDArray[Any]:
+        """Like `values`, but cluster 1 is 1 even where it was saved as 1.0 or 1.000e+00."""
+        if (
+            not self.has_fractions
+            and _matches(self.text, r"^-?[0-9]{1,9}\.[0-9]+(e\+0[0-9])?$").all()
+        ):
+            return self.numbers.astype(np.int64)
+        return self.values()
+
 
 def columns_of(table: Table) -> list[Column]:
     if not len(table.numbers):
-        raise InputError("The file has a header but no rows of data.")
+        raise InputError(NO_ROWS)
     return [Column(table, i, name) for i, name in enumerate(table.column_names())]
 
 
@@ -152,7 +167,7 @@ def table_source(table: Table, options: ReadOptions) -> Source:
         if picked:
             numeric = picked.index not in given and not picked.table.kinds[:, picked.index].any()
             aside = ", set aside from the features" if numeric else ""
-            notes.append(f"The {role} are column {quoted(picked.name)}{aside}.")
+            notes.append(f"The {role} are in {picked.title}{aside}.")
     rest = [column for column in others if column is not ids and column is not labels]
     notes += left_out([c.name for c in rest if c.counts[Kind.WORD]], "as text")
     notes += left_out([c.name for c in rest if not c.counts[Kind.WORD]], "as row numbers or codes")
@@ -165,7 +180,7 @@ def table_source(table: Table, options: ReadOptions) -> Source:
     return Source(
         _matrix(table, [column.index for column in features]),
         ids.values() if ids else None,
-        labels.values() if labels else None,
+        labels.label_values() if labels else None,
         notes,
     )
 
@@ -185,7 +200,7 @@ def _matrix(table: Table, features: list[int]) -> NDArray[Any]:
 
 def _check_cells(table: Table, features: list[Column], ids: Column | None) -> None:
     """Refuse the first feature cell that is a word, or else all that are missing."""
-    spoiled = table.kinds.any(axis=0)
+    spoiled = table.kinds.max(axis=0)
     features = [column for column in features if spoiled[column.index]]
     if not features:
         return
@@ -195,7 +210,12 @@ def _check_cells(table: Table, features: list[Column], ids: Column | None) -> No
     row, index = divmod(int(bad.argmax()), len(features))
     column = features[index]
     name = f" ({quoted(ids.text[row].as_py())})" if ids else ""
-    place = f"{table.place(row)}{name}, column {quoted(column.name)}"
+    place = f"{table.place(row)}{name}, {column.title}"
+    if row == 0 and len(features) > 1 and (table.kinds[0] != Kind.NUMBER).all():
+        raise InputError(
+            f"There is no number in {table.place(0)}; "
+            "remove it if it is a second header or a row of units."
+        )
     if bad is not words:
         count = counted(int(bad.sum()), "missing value")
         raise InputError(f"The file has {count} (empty, NA, NaN or inf), the first at {place}.")
@@ -206,10 +226,10 @@ def _check_cells(table: Table, features: list[Column], ids: Column | None) -> No
             f"At {place}, the decimal mark of {quoted(cell)} is ambiguous or unlike the rest; "
             "use one throughout, and name it with --decimal point or --decimal comma."
         )
-    fix = "correct it, or use --drop or --labels if the column is not a feature"
-    if words[row].sum() > 1 and (table.kinds[row] != Kind.NUMBER).all():
-        fix = "remove that row if it is a second header or holds units"
-    raise InputError(f"At {place}, {quoted(cell)} is not a number; {fix}.")
+    raise InputError(
+        f"At {place}, {quoted(cell)} is not a number; "
+        "correct it, or use --drop or --labels if the column is not a feature."
+    )
 
 
 def _transposed(table: Table) -> Table:
@@ -219,8 +239,9 @@ def _transposed(table: Table) -> Table:
     is_text = 2 * (table.kinds >= Kind.EMPTY.value).sum(axis=0) > len(table.kinds)
     first = columns[0]
     is_text[0] |= names_features(first.name) or not first.is_measurement
-    samples, others = np.flatnonzero(~is_text), [columns[i] for i in np.flatnonzero(is_text)]
-    if not len(samples):
+    samples = [column.index for column in columns if not is_text[column.index]]
+    others = [column for column in columns if is_text[column.index]]
+    if not samples:
         raise InputError("The file has no columns of numbers to transpose.")
     titles = pick_ids(others)
     names = titles.text.to_pylist() if titles else None
@@ -238,7 +259,7 @@ def _transposed(table: Table) -> Table:
         return Table(names, numbers, kinds, text, place, notes=notes)
     header = pa.array([table.names[column] for column in samples])
     return Table(
-        ["header", *(names or map(str, range(1, len(table.numbers) + 1)))],
+        ["header row", *(names or [""] * len(table.numbers))],
         np.insert(numbers, 0, np.nan, axis=1),
         np.insert(kinds, 0, Kind.WORD, axis=1),
         lambda column: text(column - 1) if column else header,

@@ -10,6 +10,7 @@ from anndata.io import read_elem
 
 from tsnemble.errors import InputError
 from tsnemble.readers.arrays import checked_sparse
+from tsnemble.readers.hdf5 import vet
 from tsnemble.readers.options import Limits, ReadOptions
 from tsnemble.readers.source import (
     Source,
@@ -29,8 +30,8 @@ def read_h5ad(path: Path, options: ReadOptions, limits: Limits) -> Source:
         raise InputError(
             "The rows of an .h5ad file are its samples, so --transpose does not apply."
         )
+    vet(path, limits.max_bytes)
     with parsing("AnnData"), h5py.File(path, "r", locking=False) as file:
-        _refuse_other_files(file)
         places = {
             key: f"{group}/{key}" for group in ("layers", "obsm") for key in file.get(group, ())
         }
@@ -50,6 +51,8 @@ def read_h5ad(path: Path, options: ReadOptions, limits: Limits) -> Source:
 
         matrix, obs = read_elem(element), read_elem(file["obs"])
         matrix = matrix.to_numpy() if isinstance(matrix, pd.DataFrame) else checked_sparse(matrix)
+        if not hasattr(matrix, "ndim"):
+            raise InputError(f"{quoted(places[key])} is not a matrix.")
         genes = list(map(str, read_elem(file["var"]).index)) if by_gene else []
         source = keep_features(Source(matrix, obs.index), options, genes)
         notes = [f"The matrix is {quoted(places[key])}."]
@@ -71,31 +74,16 @@ def _annotate(source: Source, obs: pd.DataFrame, options: ReadOptions) -> list[s
         if name != ids and (dtype == "category" or (names_labels(name) and dtype.kind != "f"))
     ]
     index = f"the obs index {quoted(obs.index.name)}" if obs.index.name else "the obs index"
-    notes = [f"The ids are {f'obs column {quoted(ids)}' if ids else index}."]
+    notes = [f"The ids are in {f'obs column {quoted(ids)}' if ids else index}."]
     if wanted := options.labels or min(groups, key=label_rank, default=None):
         labels = names[find(wanted, names, "obs column")]
         source.labels = obs[labels]
-        notes.append(f"The labels are obs column {quoted(labels)}.")
+        notes.append(f"The labels are in obs column {quoted(labels)}.")
     return notes + left_out([x for x in names if x not in (ids, labels)], "the other obs columns")
 
 
-def _refuse_other_files(file: h5py.File) -> None:
-    """HDF5 can point at any file on the machine, and would read it as if it were its own."""
-
-    def points_outside(name: str, link: Any) -> str | None:
-        if not isinstance(link, h5py.HardLink):
-            return None if isinstance(link, h5py.SoftLink) else name
-        item = file[name]
-        return (
-            name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
-        )
-
-    if name := file.visititems_links(points_outside):
-        raise InputError(f"{quoted(name)} refers to another file; save the data in one file.")
-
-
 def _size(element: Any) -> int:
-    """The bytes that an element declares. Links are followed, as the reader would follow them."""
+    """The bytes that an element declares, whatever it takes in the file."""
     if isinstance(element, h5py.Group):
         return sum(map(_size, element.values()))
     values = max(math.prod(element.shape or ()), math.prod(element.chunks or ()))

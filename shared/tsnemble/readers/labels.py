@@ -30,17 +30,17 @@ def match_labels(
         [c.name for c in columns if c is not labels], "the labels file's other columns"
     )
 
-    origin = f"The labels are column {quoted(labels.name)} of the labels file"
+    origin = f"The labels are in {labels.title} of the labels file"
     if (
         names is None
         or key is None
         or (key.is_unnamed and key.is_counter and not _shared(key, names))
     ):
-        return labels.values(), [f"{origin}, taken in order.", *notes]
+        return labels.label_values(), [f"{origin}, taken in order.", *notes]
     rows = _rows_of(names, key, labels)
     if unused := len(table.numbers) - len(np.unique(rows)):
         notes.append(f"Left out {counted(unused, 'label')} for which the data has no row.")
-    return labels.values()[rows], [f"{origin}, matched by its column {quoted(key.name)}.", *notes]
+    return labels.label_values()[rows], [f"{origin}, matched by the ids in {key.title}.", *notes]
 
 
 def _shared(column: Column, ids: pd.Index) -> int:
@@ -66,7 +66,7 @@ def _rows_of(ids: pd.Index, key: Column, labels: Column) -> NDArray[np.intp]:
     found = pd.Index(pairs["id"]).get_indexer(ids)
     if (absent := found < 0).any():
         raise InputError(
-            f"Column {quoted(key.name)} lacks {absent.sum():,} of the data's ids, "
+            f"{absent.sum():,} of the data's ids are not in {key.title}, "
             f"the first of which is {quoted(ids[absent][0])}."
         )
     return np.asarray(pairs.index[found])

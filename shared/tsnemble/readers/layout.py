@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from tsnemble.readers.source import names_features, names_ids, names_labels, quo
 
 Row: TypeAlias = list[str]  # cells without the spaces around them
 
+NO_ROWS = "The file has no rows of data."
 HEAD_ROWS = 500  # the most rows that are looked at to find the header
 is_measured = re.compile(MEASURED).fullmatch
 _is_value = re.compile(f"{MEASURED}|{MISSING}").fullmatch
@@ -40,6 +41,61 @@ class Layout:
     row_names: bool = False
 
 
+@dataclass(frozen=True)
+class _Body:
+    """What a row of data looks like, going by the lower rows of a file's head."""
+
+    rows: list[Row]  # all that are neither blank nor remarks
+    columns: list[tuple[str, ...]]  # a sample of each column
+    numeric: list[int]
+
+    @classmethod
+    def of(cls, head: Sequence[Row]) -> Self:
+        rows = [row for row in head if any(row)]
+        if not rows:
+            raise InputError("The file is empty.")
+        if not is_remark(rows[len(rows) * 3 // 4]) or not is_remark(rows[-1]):  # or ids are #1, #2
+            rows = [row for row in rows if not is_remark(row)]
+        lower = rows[len(rows) // 2 :]
+        width = Counter(map(len, lower)).most_common(1)[0][0]
+        columns = list(zip(*[row for row in lower if len(row) == width][:20], strict=True))
+        numeric = [i for i, cells in enumerate(columns) if _mostly_measured(cells)]
+        if len(rows) == 1 and not numeric:
+            raise InputError(NO_ROWS)
+        return cls(rows, columns, numeric)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def used(self) -> int:
+        return sum(map(any, self.columns))
+
+    def others(self, row: Row) -> list[Row]:
+        return [other for other in self.rows if other is not row and len(other) == self.width]
+
+    def fits(self, row: Row) -> bool:
+        if len(row) != self.width or row not in self.rows:
+            return False
+        if not self.numeric:  # such as a file of labels
+            return self._recurs(row)
+        return 2 * sum(bool(_is_value(row[i])) for i in self.numeric) > len(self.numeric)
+
+    def nearly_fits(self, row: Row) -> bool:
+        if row not in self.rows:
+            return False
+        if len(row) != self.width:
+            return _mostly_measured(row)
+        return self._recurs(row) or any(is_measured(row[i]) for i in self.numeric)
+
+    def _recurs(self, row: Row) -> bool:
+        """A label comes again further down its column, and the column's name does not."""
+        return any(
+            a and a == b for other in self.others(row) for a, b in zip(row, other, strict=True)
+        )
+
+
 def is_remark(row: Row) -> bool:
     """A comment, or the fence around a table that was pasted from Markdown."""
     return bool(row) and row[0].startswith(("#", "```"))
@@ -53,52 +109,33 @@ def ragged(number: int, row: Row, width: int, header: bool = True) -> InputError
 
 
 def find_layout(head: Sequence[Row], unit: str, options: ReadOptions, spaced: bool) -> Layout:
-    """Find the header, going by the lower rows of `head`, which are surely data.
-
-    In a file that is `spaced`, the words of a title look like fields.
-    """
-    filled = [row for row in head if any(row)]
-    if not filled:
-        raise InputError("The file is empty.")
-    filled = [row for row in filled if not is_remark(row)] or filled
-    lower = filled[len(filled) // 2 :]
-    width = Counter(map(len, lower)).most_common(1)[0][0]
-    sample = [row for row in lower if len(row) == width][:20]
-    columns = list(zip(*sample, strict=True))
-    used = sum(map(any, columns))
-    numeric = [i for i, cells in enumerate(columns) if _mostly_measured(cells)]
-
-    def is_data(row: Row) -> bool:
-        if len(row) != width or not any(row) or (is_remark(row) and not is_remark(sample[0])):
-            return False
-        if not numeric:  # such as a file of labels, whose values recur as its header does not
-            return any(cell and cell in cells for cell, cells in zip(row, columns, strict=True))
-        return 2 * sum(bool(_is_value(row[i])) for i in numeric) > len(numeric)
-
-    first = next((i for i, row in enumerate(head) if is_data(row)), len(head))
+    """Find the header. In a file that is `spaced`, the words of a title look like fields."""
+    body = _Body.of(head)
+    width = body.width
+    first = next((i for i, row in enumerate(head) if body.fits(row)), len(head))
     above = [i for i in range(first) if any(head[i])]
-    header = None if options.header == "no" else _header_row(head, above, width, used)
-    if header is None and first == len(head):
-        first = head.index(filled[0])
-    if header is None and options.header != "no":
-        given = options.header == "yes"
-        if given or _numbers_are_names(head[first], filled, numeric, f"{unit} {first + 1}"):
-            header = first
-
+    header = None if options.header == "no" else _header_row(head, above, body)
     if header is None:
-        for i in (i for i in above if not is_remark(head[i])):
-            cells = [cell for cell in head[i] if cell]
-            if _mostly_measured(cells):  # a damaged first row must not pass for a title
-                return Layout(unit, width, i, None)
-            if not spaced and len(head[i]) != width and len(cells) > max(2, used / 2):
-                raise ragged(first + 1, head[first], len(head[i]))
-        return Layout(unit, width, first, None)
+        # A first row that is damaged must not pass for a title.
+        first = next((i for i in above if body.nearly_fits(head[i])), first)
+        first = head.index(body.rows[0]) if first == len(head) else first
+        for row in head[:first]:
+            like_header = sum(map(bool, row)) > max(2, body.used / 2) and not is_remark(row)
+            if like_header and not spaced and len(row) != width:
+                raise ragged(first + 1, head[first], len(row))
+        if options.header == "no" or not (
+            options.header == "yes" or _numbers_are_names(head[first], body, f"{unit} {first + 1}")
+        ):
+            return Layout(unit, width, first, None)
+        header = first
 
     names = _uncommented(head[header])
     # R leaves out the name of the row names; a separator at the end of each row looks the same.
-    row_names = len(names) < width and any(columns[-1])
-    if row_names and numeric[:1] == [0] and not _could_name_rows(columns[0]):
+    row_names = len(names) < width and any(body.columns[-1])
+    if row_names and 0 in body.numeric and not _could_name_rows(body.columns[0]):
         raise ragged(first + 1, head[first], len(names))
+    if len(names) < width - 1 or any(names[width:]):
+        raise ragged(header + 1, head[header], width, header=False)
     return Layout(unit, width, header + 1, ([""] * row_names + names + [""])[:width], row_names)
 
 
@@ -159,10 +196,15 @@ def _uncommented(row: Row) -> Row:
     return [row[0].removeprefix("#").strip(), *row[1:]]
 
 
-def _header_row(head: Sequence[Row], above: list[int], width: int, used: int) -> int | None:
+def _header_row(head: Sequence[Row], above: list[int], body: _Body) -> int | None:
     """The row nearest to the data that names most columns, or the top one of several such."""
+    width, used = body.width, body.used
     for i in reversed(above):
         names = _uncommented(head[i])
+        # The name of a first column of row numbers is often left empty.
+        cells = [names[j] for j in body.numeric if j or names[0]] if len(names) == width else names
+        if cells and all(not cell or _is_value(cell) for cell in cells):
+            continue
         count = sum(map(bool, names))
         if len(names) >= width - 1 and not any(names[width:]) and 2 * count >= used:
             # A second header row is then refused as data, and a damaged first row is not lost.
@@ -174,10 +216,10 @@ def _header_row(head: Sequence[Row], above: list[int], width: int, used: int) ->
     return None
 
 
-def _numbers_are_names(row: Row, rows: Sequence[Row], numeric: list[int], place: str) -> bool:
+def _numbers_are_names(row: Row, body: _Body, place: str) -> bool:
     """Whether a first row of numbers is a header, such as pandas' 0, 1, 2 or wavelengths."""
-    others = [other for other in rows if other is not row and len(other) == len(row)][-100:]
-    if not others:
+    others, numeric = body.others(row)[-100:], body.numeric
+    if not others or len(row) != body.width:
         return False
     for i, cell in enumerate(row):
         telling = (

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import Dataset, as_dataset, as_names
 from tsnemble.errors import InputError
-from tsnemble.readers.arrays import load_npy, read_matrix_market, read_npy, read_npz
+from tsnemble.readers.arrays import load_npy, read_npy, read_npz
 from tsnemble.readers.cells import Table
 from tsnemble.readers.columns import table_source
 from tsnemble.readers.labels import match_labels
+from tsnemble.readers.matrix_market import read_matrix_market
 from tsnemble.readers.options import Limits, ReadOptions
 from tsnemble.readers.parquet import read_parquet
 from tsnemble.readers.source import Source, parsing, quoted
@@ -60,7 +61,7 @@ def read_dataset(
         with _blamed_on(labels_file), _opened(labels_file, limits) as (file, kind):
             labels, notes = _read_labels(file, kind, options, limits, source.ids)
             source.labels = as_names(labels, source.matrix.shape[0], "labels")
-        source.notes = [x.replace("The labels are", "Not used as labels:") for x in source.notes]
+        source.notes = [x.replace("The labels are", "Left out the labels") for x in source.notes]
         source.notes += notes
     if source.ids is None:
         source.notes.append("There are no ids.")

@@ -71,8 +71,9 @@ def label_rank(name: str) -> int:
 
 def find(wanted: str, names: Sequence[str], what: str = "column") -> int:
     """Find a name as typed, or else in any letter case, or else as a position from 1."""
+    wanted = wanted.strip()
     for same in (str, str.casefold):
-        found = [i for i, name in enumerate(names) if same(name) == same(wanted.strip())]
+        found = [i for i, name in enumerate(names) if same(name) == same(wanted)]
         if len(found) > 1:
             raise InputError(f"More than one {what} is called {wanted!r}; give its position.")
         if found:
@@ -131,4 +132,5 @@ def parsing(kind: str) -> Iterator[None]:
         raise
     except BaseException as error:  # a panic in a Rust library is not an Exception
         reason = str(error).partition("\n")[0][:200] or type(error).__name__
+        reason = "".join(filter(str.isprintable, reason))
         raise InputError(f"The file cannot be read as {kind} ({reason}).") from error

@@ -2,9 +2,11 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
@@ -12,6 +14,7 @@ from tsnemble.errors import InputError
 from tsnemble.readers.cells import Decimal, Table, decimal_mark
 from tsnemble.readers.layout import (
     HEAD_ROWS,
+    NO_ROWS,
     Layout,
     Row,
     build_table,
@@ -26,22 +29,18 @@ from tsnemble.readers.source import parsing, quoted
 # A table has too few words to tell more code pages apart: the others have to be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATORS = "\t;,| "  # a tie goes to the first, the least likely to stand inside a field
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
+_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _GLANCE = 4096  # the characters of a line that decide the separator
 
 
 def read_text(data: bytes, options: ReadOptions, limits: Limits) -> Table:
     data, notes = _as_utf8(data, options.encoding)
-    if not data.endswith(b"\n"):
-        data += b"\n"
     lines = _head_lines(data)
     separator = _separator([line[:_GLANCE].decode(errors="ignore") for line in lines])
-    # Short lines are padded to the table's width, so its size can far exceed the file's.
-    fields = max(line.count(separator.encode()) for line in lines)
-    rows = max(data.count(b"\n"), data.count(b"\r"))
-    if separator == " ":
-        fields = max(len(line.split()) for line in lines)
-    limits.check_table(rows, fields)
+    # Blank lines are padded to the table's width, so its size can far exceed the file's.
+    rows = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
+    fields = (len(line.split(None if separator == " " else separator.encode())) for line in lines)
+    limits.check_table(rows, max(fields, default=0))
 
     data = _without_padding(data, separator)
     lines = _head_lines(data)
@@ -55,7 +54,9 @@ def read_text(data: bytes, options: ReadOptions, limits: Limits) -> Table:
             ends.append(reader.line_num)
     layout = find_layout(head, "line", options, spaced=separator == " ")
     body = memoryview(data)[sum(map(len, lines[: ends[layout.start]])) :]
-    columns, skipped = _split(body, layout, separator, max(map(len, lines)))
+    columns, skipped = _split(body, layout, separator, max(map(len, lines)), b'"' in data)
+    if layout.start + len(columns[0]) + len(skipped) < rows:
+        _refuse_open_quote(columns, layout, separator)
 
     decimal = options.decimal
     if decimal == "auto":
@@ -68,17 +69,29 @@ def read_text(data: bytes, options: ReadOptions, limits: Limits) -> Table:
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding:
+    notes = []
+    if not encoding:
+        match = from_bytes(_telling_part(data), cp_isolation=_ENCODINGS, threshold=1).best()
+        if match is None or "\0" in str(match):
+            raise InputError(
+                "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
+                "if it is text in an unusual encoding, name that with --encoding."
+            )
+        encoding = match.encoding
+        if encoding == "cp1252":
+            notes.append("The text was read as cp1252; if letters look wrong, name its --encoding.")
+    if encoding != "utf_8":
         with parsing(quoted(encoding)):
-            return data.decode(encoding).removeprefix("\ufeff").encode(), []
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(
-            "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
-            "if it is text in an unusual encoding, name that with --encoding."
-        )
-    note = "The text was read as cp1252; if letters look wrong, name another --encoding."
-    return text.encode(), [note] if match.encoding == "cp1252" else []
+            data = data.decode(encoding).encode()
+    return data.removeprefix(BOM_UTF8), notes
+
+
+def _telling_part(data: bytes, size: int = 2**20) -> bytes:
+    """The first stretch that is not all ASCII, ending on a whole character."""
+    starts = range(0, len(data), size)
+    start = next((i for i in starts if not data[i : i + size].isascii()), 0)
+    stop = next((i for i in range(start + size, len(data), 4) if data[i - 1] < 128), len(data))
+    return data[start:stop]
 
 
 def _head_lines(data: bytes) -> list[bytes]:
@@ -126,11 +139,11 @@ def _one_space(match: re.Match[bytes]) -> bytes:
 
 
 def _split(
-    body: memoryview, layout: Layout, separator: str, longest_line: int
+    body: memoryview, layout: Layout, separator: str, longest_line: int, has_quotes: bool
 ) -> tuple[list[pa.ChunkedArray], list[int]]:
     """Return the columns as text, and the numbers of the blank and comment lines."""
     if not body:
-        raise InputError("The file has a header but no rows of data.")
+        raise InputError(NO_ROWS)
     skipped: list[int] = []
     errors: list[InputError] = []
 
@@ -154,7 +167,7 @@ def _split(
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
-                    newlines_in_values=True,
+                    newlines_in_values=has_quotes,
                     ignore_empty_lines=False,
                     invalid_row_handler=on_other_width,
                 ),
@@ -162,12 +175,19 @@ def _split(
                     column_types=dict.fromkeys(names, pa.string()),
                     null_values=[""],
                     strings_can_be_null=True,
-                    check_utf8=False,
                 ),
             )
         except pa.ArrowInvalid as error:
             raise (errors[0] if errors else error) from None
     return table.columns, skipped
+
+
+def _refuse_open_quote(columns: list[pa.ChunkedArray], layout: Layout, separator: str) -> None:
+    """A quote that is never closed swallows the rows below it into one cell."""
+    whole_row = rf"[\r\n]([^\r\n{separator}]*[{separator}]){{{min(layout.width - 1, 100)}}}"
+    for column in columns:
+        if (row := pc.index(pc.match_substring_regex(column, whole_row), True).as_py()) >= 0:
+            raise InputError(f"A quote in line {layout.start + row + 1} is not closed.")
 
 
 def _decimal(columns: list[pa.ChunkedArray], separator: str) -> Decimal:

@@ -27,7 +27,9 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
             name = names[find(options.use_rep, names, "sheet")]
         else:
             name = next((name for name in names if _has_numbers(book, name)), names[0])
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
 
     rows = [[_as_text(cell) for cell in row] for row in cells]
     layout = find_layout(rows[:HEAD_ROWS], "row", options, spaced=False)
@@ -53,7 +55,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _has_numbers(book: CalamineWorkbook, name: str) -> bool:
-    rows = book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
     return sum(any(is_measured(_as_text(cell)) for cell in row) for row in rows) > 3
 
 
