@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,14 @@ from numpy.typing import NDArray
 
 from tsnemble.errors import StoreError
 from tsnemble.pipeline.graph import task_name
+from tsnemble.report.agreement import Agreement
+from tsnemble.report.labels import Grouping
+from tsnemble.report.verdicts import group_table, unsettled_groups
 from tsnemble.store.folder import Folder
 from tsnemble.store.run import INPUTS, Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 STORE_NAME = "result.zarr"
 Map = NDArray[np.float32]
@@ -60,13 +66,20 @@ class Result:
     """The maps of one run and what is known of them. Rows are in the input's order.
 
     Attributes:
-        maps: name → (N, d) array, each turned onto the first.
+        maps: name → (N, d) array, each turned onto the first. A map that you gave is `compare`.
         repeats: (R, N, d), as optimised. A single map counts as its own one repeat.
         scales: the factor on each repeat's distances.
         scores: for each map and repeat, its `cost` at its best scale, `recall` and `alpha`.
         history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
         ids, labels: as given. Without ids, the rows are numbered from 0.
         manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
+        faithfulness: per row, the share of its neighbours in the data that the main map keeps.
+        stability: per row, the share of its map neighbours that two repeats have in common.
+            A single map has none, nor `wander`, `turns` or `agreement`. Stable is not real.
+        wander: per row, how far its place varies among the repeats, in radii of the map.
+        turns: (R, d, d); `turns[r]` lays the centred `repeats[r]` on the main map.
+        agreement: how well the repeats agree, which is an outlier, and whether they are enough.
+        groups: a verdict and a sentence for each label. Empty without labels, or if continuous.
     """
 
     maps: dict[str, Map]
@@ -77,6 +90,12 @@ class Result:
     ids: NDArray[Any]
     labels: NDArray[Any] | None
     manifest: dict[str, Any]
+    faithfulness: Map
+    groups: pd.DataFrame
+    stability: Map | None = None
+    wander: Map | None = None
+    turns: NDArray[np.float64] | None = None
+    agreement: Agreement | None = None
 
     @classmethod
     def read(cls, run: Run) -> "Result":
@@ -90,6 +109,10 @@ class Result:
         facts, params = summary.facts, run.params(size)
         repeats = [run.array(task_name("repeat", r), "map") for r in range(size or 0)]
         table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
+        measures = run.output(task_name("measures", size))
+        evidence = run.output(task_name("groups", size)).arrays
+        grouping, per_row = Grouping.of(inputs.get("labels")), measures.arrays
+        unsettled = unsettled_groups(grouping, evidence)
         return cls(
             maps=dict(summary.arrays),
             repeats=np.stack(repeats or [summary.arrays["embedding"]]),
@@ -109,6 +132,12 @@ class Result:
                 "seeds": facts.get("seeds", [params.random_state]),
                 "notes": facts["notes"],
             },
+            faithfulness=per_row["faithfulness"],
+            groups=group_table(grouping, evidence, per_row),
+            stability=per_row.get("stability"),
+            wander=per_row.get("wander"),
+            turns=per_row.get("turns"),
+            agreement=Agreement.of(measures.facts, unsettled) if size else None,
         )
 
     @property
@@ -122,10 +151,46 @@ class Result:
         return Distances(self.repeats, self.scales, statistic)
 
     def to_frame(self, name: str | None = None) -> pd.DataFrame:
-        """A map as `embedding.csv` has it: `id`, its axes, and `label` if there are labels."""
+        """A map as `embedding.csv` has it: `id`, its axes, `stability`, `label`, other measures."""
         y = self.maps[name] if name else self.embedding
-        columns = {"id": self.ids, **dict(zip("xyz", y.T, strict=False)), "label": self.labels}
+        columns = {
+            "id": self.ids,
+            **dict(zip("xyz", y.T, strict=False)),
+            "stability": self.stability,
+            "label": self.labels,
+            "faithfulness": self.faithfulness if y is self.embedding else None,
+            "wander": self.wander,
+        }
         return pd.DataFrame({key: values for key, values in columns.items() if values is not None})
+
+    def findings(self) -> list[str]:
+        """What the report opens with, in plain words."""
+        from tsnemble.report.findings import findings
+
+        return [f"{finding.headline} {finding.detail}" for finding in findings(self)]
+
+    def plot(self, what: str = "map", color: str | None = None) -> "Figure":
+        """A matplotlib figure, to be saved with its `savefig`.
+
+        Args:
+            what: `map` (the main one), `maps` (side by side), `repeats`, `history` (cost and α),
+                or a name in `maps`.
+            color: `label`, `stability`, `faithfulness` or `wander`; by default the first there is.
+        """
+        from tsnemble.report.figures import plot  # matplotlib is slow to load
+
+        return plot(self, what, color)
+
+    def report_html(self) -> str:
+        """The report: one page that needs no network."""
+        from tsnemble.report.page import report_html
+
+        return report_html(self)
+
+    def _repr_html_(self) -> str:
+        from tsnemble.report.page import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         size, rows, dims = self.repeats.shape

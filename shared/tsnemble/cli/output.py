@@ -7,23 +7,17 @@ from pathlib import Path
 import click
 
 from tsnemble.errors import StoreError
+from tsnemble.report.findings import findings
+from tsnemble.report.subject import MAP_TITLES
 from tsnemble.result import STORE_NAME, Result
 from tsnemble.tables import write_csv
 
-_SHOWN = ("embedding", "consensus", "best", "best_refined", "spectral")
-
-
-def _write_picture(result: Result, path: Path) -> None:
-    from tsnemble.report.figures import plot_maps
-
-    maps = {name: result.maps[name] for name in _SHOWN if name in result.maps}
-    plot_maps(maps, result.scores, result.labels).savefig(path, dpi=120, format="png")
-
-
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
     "embedding.csv": lambda result, path: write_csv(result.to_frame(), path),
-    "maps.png": _write_picture,
+    "groups.csv": lambda result, path: write_csv(result.groups.reset_index(), path),
     "manifest.json": lambda result, path: path.write_text(json.dumps(result.manifest, indent=2)),
+    "maps.png": lambda result, path: result.plot("maps").savefig(path, dpi=120, format="png"),
+    "report.html": lambda result, path: path.write_text(result.report_html(), "utf-8"),
 }
 
 
@@ -40,16 +34,20 @@ def check_is_ours(folder: Path) -> None:
 
 
 def write_results(result: Result, folder: Path) -> None:
-    for name, write in _WRITERS.items():
+    names = [name for name in _WRITERS if name != "groups.csv" or len(result.groups)]
+    for name in names:
         partial = folder / f".{name}.part"
-        write(result, partial)
+        _WRITERS[name](result, partial)
         partial.replace(folder / name)
-    scores = result.scores.loc[[name for name in _SHOWN if name in result.maps]]
+    scores = result.scores.loc[[name for name in MAP_TITLES if name in result.maps]]
     click.echo("\n" + scores.rename_axis(None).to_string(float_format="{:.3f}".format))
     click.echo(
         "A lower cost is better; recall is the share of each row's neighbours that is kept.\n"
     )
+    for finding in findings(result):
+        click.echo(finding.headline)
     for note in result.manifest["notes"]:
         click.echo(f"Note: {note}")
-    for name in (*_WRITERS, STORE_NAME):
+    click.echo()
+    for name in (*names, STORE_NAME):
         click.echo(f"Wrote {folder / name}")

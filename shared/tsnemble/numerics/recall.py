@@ -1,40 +1,46 @@
 """How many of a point's neighbours in the data are its neighbours in a map."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel
-from tsnemble.numerics.neighbours import without_self
+from tsnemble.numerics.nearby import BLOCK_ROWS, Nearby
 from tsnemble.numerics.team import Team, blocks
 
 _SCORED_ROWS = 10_000
 
 
-def map_neighbours(y: Floats, rows: Ints, k: int, team: Team) -> Ints:
-    """The `k` points nearest to each of `rows`, itself left out."""
-    tree = KDTree(y, balanced_tree=False, compact_nodes=False)
-
-    def search(start: int, stop: int) -> Ints:
-        distances, indices = tree.query(y[rows[start:stop]], k + 1)
-        return without_self(rows[start:stop], indices, distances)[0].astype(np.int32)
-
-    return np.concatenate(team.map(search, blocks(len(rows), 2048)))
+def faithfulness(neighbours: Ints, y: Floats, team: Team) -> Floats:
+    """For each row, the share of its `neighbours`, (N, k), that are among its k nearest in `y`."""
+    nearby, shares = Nearby(y), np.empty(len(y), np.float32)
+    shares[nearby.order] = _kept(neighbours, nearby, nearby.order, team) / neighbours.shape[1]
+    return shares
 
 
 def recall(neighbours: Ints, y: Floats, team: Team) -> float:
-    """The mean share of `neighbours`, (N, k), among the k nearest in `y`; of a sample if large."""
+    """The mean of `faithfulness`; over a sample of the rows if they are many."""
     n, k = neighbours.shape
-    rows = np.sort(np.random.default_rng(0).permutation(n)[:_SCORED_ROWS])
-    return float(count_shared(neighbours[rows], map_neighbours(y, rows, k, team), n).mean() / k)
+    nearby, sampled = Nearby(y), np.zeros(n, bool)
+    sampled[np.random.default_rng(0).permutation(n)[:_SCORED_ROWS]] = True
+    return float(_kept(neighbours, nearby, nearby.order[sampled[nearby.order]], team).mean() / k)
+
+
+def _kept(neighbours: Ints, nearby: Nearby, rows: Ints, team: Team) -> Ints:
+    n, k = neighbours.shape
+
+    def count(start: int, stop: int) -> Ints:
+        part = rows[start:stop]
+        return count_shared(neighbours[part], nearby.around(part, k)[0], n)
+
+    return np.concatenate(team.map(count, blocks(len(rows), BLOCK_ROWS)))
 
 
 @kernel
 def count_shared(left: Ints, right: Ints, n: int) -> Ints:
     """For each row, how many of the numbers (all under `n`) in `right` are also in `left`."""
-    marks, counts = np.full(n, -1, np.int32), np.zeros(len(left), np.int32)
+    marks, counts = np.zeros(n, np.int32), np.zeros(len(left), np.int32)
     for i in range(len(left)):
         for j in left[i]:
-            marks[j] = i
+            marks[j] = i + 1
         for j in right[i]:
-            counts[i] += marks[j] == i
+            counts[i] += marks[j] == i + 1
     return counts

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tsnemble.numerics.team import Team
-from tsnemble.pipeline import map_stages, matrix_stages, summary_stage
+from tsnemble.pipeline import check_stages, map_stages, matrix_stages, summary_stage
 from tsnemble.pipeline.graph import Task
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.run import Output
@@ -20,6 +20,8 @@ _STAGES: dict[str, Callable[[Workspace, Task, Team], Output]] = {
         matrix_stages.median,
         matrix_stages.classical_mds,
         matrix_stages.metric_mds,
+        check_stages.groups,
+        check_stages.measures,
         summary_stage.summary,
     )
 }

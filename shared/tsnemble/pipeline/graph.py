@@ -1,8 +1,9 @@
 """Which tasks make a run, and what each needs first. Light enough for the API to import.
 
-    affinities ─┬ repeat 0…R-1 ─┬ median tiles ─ classical MDS ─ metric MDS ─ consensus ─┐
-                │               └ best refined ──────────────────────────────────────────┼ summary
-                └ spectral ──────────────────────────────────────────────────────────────┘
+    affinities ─┬ repeats ─┬ median tiles ─ classical MDS ─ metric MDS ─ consensus ─ measures ─┐
+                │          ├ best refined ─────────────────────────────────────────────────────┤
+                │          └ groups ───────────────────────────────────────────────────────────┤
+                └ spectral ────────────────────────────────────────────────────────────── summary
 
 A task that depends on the number of repeats has it in its name. So resuming, recovering and adding
 repeats are one operation: run what is not done.
@@ -68,7 +69,8 @@ def tasks_of(params: MapParams, n_rows: int) -> list[Task]:
     affinities = Task("affinities", weight=1.5)
     if not isinstance(params, EnsembleParams):
         embedding = Task("embedding", needs=_names(affinities))
-        return [affinities, embedding, Task("summary", needs=_names(embedding), weight=0.02)]
+        checks = [Task(s, needs=_names(embedding), weight=0.02) for s in ("groups", "measures")]
+        return [affinities, embedding, *checks, Task("summary", needs=_names(*checks), weight=0.02)]
 
     size, n_medians = params.n_repeats, MedianLayout.of(params, n_rows).n_tasks
     matrix = n_rows / 6000 if params.consensus == "full" else 0.1
@@ -80,9 +82,12 @@ def tasks_of(params: MapParams, n_rows: int) -> list[Task]:
     consensus = Task("consensus", size, needs=_names(metric))
     best_refined = Task("best_refined", size, needs=all_repeats)
     spectral = Task("spectral", needs=_names(affinities))
-    summary = Task("summary", size, needs=_names(consensus, best_refined, spectral), weight=0.1)
+    groups = Task("groups", size, needs=all_repeats, weight=0.04 * size)
+    measures = Task("measures", size, needs=_names(consensus), weight=0.03 * size)
+    ends = [best_refined, spectral, groups, measures]
+    summary = Task("summary", size, needs=_names(consensus, *ends), weight=0.1)
     chain = [*medians, classical, metric, consensus]
-    return [affinities, *repeats, *chain, best_refined, spectral, summary]
+    return [affinities, *repeats, *chain, *ends, summary]
 
 
 def ready(tasks: Iterable[Task], done: Set[str]) -> list[Task]:

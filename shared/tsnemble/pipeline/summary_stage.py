@@ -3,8 +3,10 @@
 from typing import Any
 
 from tsnemble.numerics.geometry import aligned
+from tsnemble.numerics.layouts import resized, usual_radius
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
+from tsnemble.pipeline.check_stages import given_map
 from tsnemble.pipeline.graph import Task, task_name
 from tsnemble.pipeline.map_stages import best_repeat, scores
 from tsnemble.pipeline.matrix_stages import scales
@@ -16,31 +18,33 @@ from tsnemble.store.run import Output
 def summary(work: Workspace, task: Task, team: Team) -> Output:
     run, params = work.run, work.run.params(task.size)
     facts: dict[str, Any] = {"notes": _notes(run.facts("affinities"))}
-    if not isinstance(params, EnsembleParams):
-        maps = {"embedding": run.array("embedding", "map")}
-        return Output(maps, facts | {"maps": {"embedding": run.facts("embedding")}})
+    sources, repeats = {"embedding": "embedding"}, []
+    if isinstance(params, EnsembleParams):
+        size = params.n_repeats
+        sources = {
+            "consensus": task_name("consensus", size),
+            "best": best_repeat(work, params),
+            "best_refined": task_name("best_refined", size),
+            "spectral": "spectral",
+            "classical_mds": task_name("classical_mds", size),
+            "metric_mds": task_name("metric_mds", size),
+        }
+        repeats = [task_name("repeat", r) for r in range(size)]
+        facts["scales"] = scales(work, params).tolist()
+        facts["seeds"] = [repeat_seed(params, r) for r in range(size)]
 
-    size = params.n_repeats
-    sources = {
-        "consensus": task_name("consensus", size),
-        "best": best_repeat(work, params),
-        "best_refined": task_name("best_refined", size),
-        "spectral": "spectral",
-        "classical_mds": task_name("classical_mds", size),
-        "metric_mds": task_name("metric_mds", size),
-    }
-    main = run.array(sources["consensus"], "map")
-    maps = {name: aligned(run.array(source, "map"), main) for name, source in sources.items()}
-    maps["consensus"] = main
-    repeats = {task_name("repeat", r): task_name("repeat", r) for r in range(size)}
-    facts["maps"] = {name: run.facts(source) for name, source in (sources | repeats).items()}
+    (main_name, main), *others = ((name, run.array(s, "map")) for name, s in sources.items())
+    maps = {main_name: main} | {name: aligned(y, main) for name, y in others}
+    known = {name: run.facts(source) for name, source in sources.items()}
     # Scored here rather than where they are made, which would keep the consensus waiting.
-    layouts, alpha = ["classical_mds", "metric_mds"], facts["maps"]["consensus"]["alpha"]
-    scored = team.map(lambda name: scores(work, maps[name], alpha, team), zip(layouts))
-    facts["maps"] |= dict(zip(layouts, scored, strict=True))
-    facts["scales"] = scales(work, params).tolist()
-    facts["seeds"] = [repeat_seed(params, r) for r in range(size)]
-    return Output(maps, facts)
+    unscored = {name: y for name, y in maps.items() if "cost" not in known[name]}
+    if (theirs := given_map(work)) is not None:
+        maps["compare"] = aligned(theirs, main) if theirs.shape == main.shape else theirs
+        unscored["compare"] = resized(theirs, usual_radius(main))
+    alpha = known[main_name]["alpha"]
+    scored = team.map(lambda y: scores(work, y, alpha, team), zip(unscored.values()))
+    known |= dict(zip(unscored, scored, strict=True))
+    return Output(maps, facts | {"maps": known | {name: run.facts(name) for name in repeats}})
 
 
 def _notes(affinities: dict[str, Any]) -> list[str]:

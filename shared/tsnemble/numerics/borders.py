@@ -1,0 +1,153 @@
+"""Whether groups of rows stand apart in a neighbour graph, be it the data's or a map's.
+
+Few links across a border prove nothing: a slice of one large blob, or of a trajectory, has few too.
+A real border is a bottleneck, crossed by far fewer links than a cut further inside the group. That
+ratio does not depend on the number of rows, on their dimension or on their density.
+
+Stray rows would blur the border, so it is drawn between territories: each row belongs to the
+territory of the group that most of its neighbours are in, and the strays are counted separately.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from tsnemble.numerics.arrays import Doubles, Ints, kernel
+
+Flags = NDArray[np.bool_]
+
+LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
+BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
+_LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
+_MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
+_SWALLOWED = 0.25  # a group with this share of its rows in another's territory touches that one
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Of G groups in one graph."""
+
+    territory: Ints  # (N,)
+    own_share: Doubles  # (G,): of the rows' neighbours, those in their own group
+    openness: Doubles  # (G,): links across the border ÷ links across a cut inside, at most 1
+    links: scipy.sparse.csr_array  # (G, G): between two territories
+    touching: scipy.sparse.csr_array  # (G, G): the first does not stand apart from the second
+    apart: Flags  # (G,)
+
+
+def neighbours_to_ask(codes: Ints, most: int) -> Ints:
+    """How many neighbours to look at for each row: a small group has few of its own to find."""
+    sizes = np.bincount(codes)
+    counts = np.where(sizes < LEAST_ROWS, most, np.minimum(2 * sizes // 3, most))
+    return counts.astype(np.int32)[codes]
+
+
+def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
+    """Row i is in group `codes[i]`, and links to the rows `lists[i, :counts[i]]`."""
+    sizes = np.bincount(codes)
+    n_groups, judged = len(sizes), sizes >= LEAST_ROWS
+    territory, own = _vote(lists, counts, codes, n_groups)
+    areas, away = np.bincount(territory, minlength=n_groups), codes != territory
+    sources, targets, depth = _walk_inwards(lists, counts, territory)
+    links = _tally(sources, targets, n_groups)
+    links = links + links.T
+    border = links.sum(axis=1)
+    inside = np.maximum(_inner_cuts(lists, counts, territory, depth, n_groups), border)
+    openness = np.where(areas > 0, border / np.maximum(inside, 1), 1)
+
+    # A wide group's border may be narrow for it, and yet be all of a small neighbour's width.
+    a, b = links.tocoo().coords
+    is_open = links.data > np.minimum(BOTTLENECK * inside[a], _LEANING * inside[b])
+    is_open &= np.minimum(areas[a], areas[b]) >= LEAST_ROWS
+    strays = _tally(codes[away], territory[away], n_groups)
+    guest, host = strays.tocoo().coords
+    lost = judged[guest] & (strays.data >= _SWALLOWED * sizes[guest])
+    swallowed = _tally(guest[lost], host[lost], n_groups)
+    touching = (_tally(a[is_open], b[is_open], n_groups) + swallowed + swallowed.T).astype(bool)
+
+    apart = judged & (areas < len(codes)) & (openness <= BOTTLENECK) & (touching.sum(axis=1) == 0)
+    apart &= strays.sum(axis=1) <= _MOST_STRAYS * sizes
+    apart &= strays.sum(axis=0) <= _MOST_STRAYS * areas
+    own_share = np.bincount(codes, own) / np.maximum(sizes, 1)
+    return Borders(territory, own_share, openness, links, touching, apart)
+
+
+def _tally(rows: Ints, columns: Ints, size: int) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), (size, size))
+
+
+@kernel
+def _vote(lists: Ints, counts: Ints, codes: Ints, n_groups: int) -> tuple[Ints, Doubles]:
+    """The commonest group among each row's neighbours, its own on a tie; and its own's share."""
+    territory, own, votes = codes.copy(), np.empty(len(codes)), np.zeros(n_groups, np.int32)
+    for i in range(len(codes)):
+        near, same = lists[i, : counts[i]], 0
+        for j in near:
+            same += codes[j] == codes[i]
+        own[i] = same / len(near)
+        if 2 * same < len(near):
+            for j in near:
+                votes[codes[j]] += 1
+            for j in near:
+                if votes[codes[j]] > votes[territory[i]]:
+                    territory[i] = codes[j]
+            for j in near:
+                votes[codes[j]] = 0
+    return territory, own
+
+
+@kernel
+def _walk_inwards(lists: Ints, counts: Ints, territory: Ints) -> tuple[Ints, Ints, Ints]:
+    """The territories at both ends of each crossing link, and each row's steps from one, or −1."""
+    n = len(territory)
+    depth, crossings = np.full(n, -1, np.int32), 0
+    for i in range(n):
+        for j in lists[i, : counts[i]]:
+            if territory[j] != territory[i]:
+                depth[i], depth[j], crossings = 0, 0, crossings + 1
+    queue, end = np.empty(n, np.int32), 0
+    for i in range(n):
+        queue[end] = i
+        end += depth[i] == 0
+    sources, targets = np.empty(crossings, np.int32), np.empty(crossings, np.int32)
+    head = 0
+    while head < end:
+        i, head = queue[head], head + 1
+        for j in lists[i, : counts[i]]:
+            if depth[j] < 0:
+                depth[j], queue[end], end = depth[i] + 1, j, end + 1
+            elif depth[i] == 0 and territory[j] != territory[i]:
+                crossings -= 1
+                sources[crossings], targets[crossings] = territory[i], territory[j]
+    return sources, targets, depth
+
+
+@kernel
+def _inner_cuts(lists: Ints, counts: Ints, territory: Ints, depth: Ints, n_groups: int) -> Doubles:
+    """For each territory, how many links join its rows up to some depth to those beyond.
+
+    The mean over depths is weighted by the count itself, so it speaks of the territory's body.
+    """
+    starts = np.zeros(n_groups + 1, np.int64)
+    for i in range(len(depth)):
+        starts[territory[i] + 1] = max(starts[territory[i] + 1], depth[i] + 1)
+    starts = np.cumsum(starts)
+    changes = np.zeros(starts[-1], np.int64)
+    for i in range(len(depth)):
+        if depth[i] >= 0:
+            first, net = starts[territory[i]], 0
+            for j in lists[i, : counts[i]]:  # a link out of the territory has depth 0 at both ends
+                step = np.sign(depth[j] - depth[i])
+                changes[first + depth[j]] -= step
+                net += step
+            changes[first + depth[i]] += net
+    typical = np.zeros(n_groups)
+    for group in range(n_groups):
+        cut, summed, squares = 0.0, 0.0, 0.0
+        for level in range(starts[group], starts[group + 1]):
+            cut += changes[level]
+            summed, squares = summed + cut, squares + cut * cut
+        typical[group] = squares / max(summed, 1)
+    return typical

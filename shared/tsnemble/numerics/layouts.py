@@ -1,0 +1,67 @@
+"""How far the repeats agree on the layout as a whole, and on each point's place in it."""
+
+import numpy as np
+from scipy.linalg import orthogonal_procrustes
+
+from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.geometry import centred, radius
+
+_PAIRS = 10_000
+_SPLITS = 10
+
+
+def usual_radius(y: Floats | Doubles) -> float:
+    """The median distance from the median point, which a few far points do not sway."""
+    distances = np.linalg.norm(y - np.median(y.astype(np.float64), axis=0), axis=1)
+    return float(np.median(distances) or distances.mean() or 1)
+
+
+def resized(y: Floats, size: float) -> Floats:
+    """A map in any units, moved to the origin and given `size` as its usual radius."""
+    moved = y - np.median(y.astype(np.float64), axis=0)
+    return np.ascontiguousarray(size * np.clip(moved / usual_radius(moved), -1e4, 1e4), np.float32)
+
+
+def turn_onto(y: Floats, target: Floats) -> Doubles:
+    """The matrix that rotates, reflects and resizes the centred `y` to lie on `target`."""
+    rotation, _ = orthogonal_procrustes(centred(y).astype(np.float64), centred(target))
+    return np.asarray(rotation * radius(target) / radius(y))
+
+
+def wander(repeats: Floats, turns: Doubles) -> Floats:
+    """The standard deviation of each point's place among the turned repeats, in map radii."""
+    summed, squares = np.zeros(repeats.shape[1:]), np.zeros(repeats.shape[1])
+    for y, turn in zip(repeats, turns, strict=True):
+        turned = centred(y) @ turn
+        summed += turned
+        squares += np.einsum("ij,ij->i", turned, turned)
+    size = len(repeats)
+    variance = np.maximum(squares - np.einsum("ij,ij->i", summed, summed) / size, 0) / (size - 1)
+    return np.asarray(np.sqrt(variance / (squares.mean() / size)), np.float32)
+
+
+def pair_distances(y: Floats) -> Doubles:
+    """The distances of some pairs of rows: the same pairs for any map of these rows."""
+    rng, n = np.random.default_rng(0), len(y)
+    first = rng.integers(n, size=_PAIRS)
+    second = (first + rng.integers(1, n, _PAIRS)) % n
+    return np.asarray(np.linalg.norm(y[first].astype(np.float64) - y[second], axis=1))
+
+
+def correlations(rows: Doubles) -> Doubles:
+    """Pearson's, between each two rows. A constant row has 0 with every row."""
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return np.asarray(np.clip(rows @ rows.T, -1, 1))
+
+
+def between_halves(distances: Doubles, statistic: str) -> float:
+    """The mean correlation of the distances that two random halves of the repeats would give."""
+    rng, reduce = np.random.default_rng(0), np.median if statistic == "median" else np.mean
+
+    def one_split() -> float:
+        halves = np.array_split(rng.permutation(len(distances)), 2)
+        reduced = np.stack([reduce(distances[half], axis=0) for half in halves])
+        return float(correlations(reduced)[0, 1])
+
+    return float(np.mean([one_split() for _ in range(_SPLITS)]))

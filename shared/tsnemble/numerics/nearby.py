@@ -1,0 +1,240 @@
+"""Each point's nearest neighbours on a map, several times as fast as SciPy's k-d tree.
+
+The measures ask only which points are near, never in what order. So a search collects the
+distances to a few leaves of a k-d tree, sixteen at a time, and moves a threshold until k are under.
+"""
+
+import numpy as np
+
+from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
+from tsnemble.numerics.lanes import (
+    WIDTH,
+    if_less,
+    load,
+    repeat,
+    squared_norm,
+    store,
+    total,
+    zeros_like,
+)
+from tsnemble.numerics.team import Team, blocks
+
+_LEAF = 2 * WIDTH
+_TOUCHING = np.float32(1e-30)  # squared distances under this count as equal
+BLOCK_ROWS = 2048
+
+
+class Nearby:
+    """A map, ready for searching. `order` lists its rows with near ones together."""
+
+    def __init__(self, y: Floats) -> None:
+        self.order = np.arange(len(y), dtype=np.int32)
+        n_leaves = 1 << (max(len(y), 4 * _LEAF) - 1).bit_length() >> (_LEAF - 1).bit_length()
+        points = np.full((n_leaves * _LEAF, y.shape[1]), np.inf, np.float32)
+        points[: len(y)] = y
+        boxes = np.empty((2, 2 * n_leaves, y.shape[1]), np.float32)
+        _build(points, self.order, *boxes)
+        self._places = np.empty_like(self.order)
+        self._places[self.order] = np.arange(len(y))
+        self._tree = as_points(points), *as_points(boxes), self.order
+
+    def around(self, rows: Ints, k: int | Ints) -> tuple[Ints, Floats]:
+        """The `k` others nearest to each of `rows`, in no order, and the farthest's distance².
+
+        `k` is at most 127, and may differ by row: a row then fills its spare columns with itself.
+        """
+        counts = np.full(len(rows), k, np.int32)
+        found, reach = np.empty((len(rows), counts.max()), np.int32), np.empty(len(rows), "f4")
+        _search(*self._tree, self._places[rows], counts, found, reach)
+        return found, reach
+
+    def graph(self, k: int | Ints, team: Team) -> tuple[Ints, Floats]:
+        """`around`, for every row."""
+        n = len(self.order)
+        counts = np.full(n, k, np.int32)
+        found, reach = np.empty((n, counts.max()), np.int32), np.empty(n, np.float32)
+
+        def search(start: int, stop: int) -> None:
+            rows = self.order[start:stop]
+            some, reach[rows] = self.around(rows, counts[rows])
+            found[rows, : some.shape[1]], found[rows, some.shape[1] :] = some, rows[:, None]
+
+        team.map(search, blocks(n, BLOCK_ROWS))
+        return found, reach
+
+
+@kernel
+def _build(points: Floats, order: Ints, low: Floats, high: Floats) -> None:
+    """Node 1 holds every point, and node i gives its halves to 2i and 2i + 1."""
+    span, level = len(points), 1
+    while span >= _LEAF:
+        for node in range(level, 2 * level):
+            start = (node - level) * span
+            stop = min(start + span, len(order))
+            widest = 0
+            for axis in range(points.shape[1]):
+                least, most = np.float32(np.inf), np.float32(-np.inf)
+                for i in range(start, stop):
+                    least, most = min(least, points[i, axis]), max(most, points[i, axis])
+                low[node, axis], high[node, axis] = least, most
+                if most - least > high[node, widest] - low[node, widest]:
+                    widest = axis
+            if span > _LEAF and start + span // 2 < stop:
+                _partition(points, order, widest, start, start + span // 2, stop - 1)
+        span, level = span // 2, level * 2
+
+
+@inlined
+def _partition(points: Floats, order: Ints, axis: int, first: int, middle: int, last: int) -> None:
+    """Hoare's selection: leave no point before `middle` above one from there on."""
+    while first < last:
+        pivot, i, j = points[(first + last) // 2, axis], first, last
+        while i <= j:
+            while points[i, axis] < pivot:
+                i += 1
+            while points[j, axis] > pivot:
+                j -= 1
+            if i <= j:
+                order[i], order[j] = order[j], order[i]
+                for column in range(points.shape[1]):
+                    points[i, column], points[j, column] = points[j, column], points[i, column]
+                i, j = i + 1, j - 1
+        first, last = i if j < middle else first, j if middle < i else last
+
+
+@kernel
+def _search(
+    points: Points,
+    low: Points,
+    high: Points,
+    order: Ints,
+    places: Ints,
+    counts: Ints,
+    found: Ints,
+    reach: Floats,
+) -> None:
+    n_leaves = len(low) // 2
+    squared, leaves = np.empty(len(points), np.float32), np.empty(n_leaves, np.int64)
+    waiting, kept = np.empty(64, np.int64), np.empty(found.shape[1] + 1, np.int64)
+    for row in range(len(places)):
+        place, k = np.int64(places[row]), counts[row]
+        # The smallest branch with more than k points bounds how far the search must go.
+        node, seen = n_leaves + place // _LEAF, 1
+        while min(seen * _LEAF, len(order) - (node * seen - n_leaves) * _LEAF) <= k:
+            node, seen = node // 2, seen * 2
+        for slot in range(seen):
+            leaves[slot] = node * seen - n_leaves + slot
+        _measure(points, place, leaves, 0, seen, squared)
+        squared[place - leaves[0] * _LEAF] = np.inf
+        bound = _TOUCHING
+        if _count_under(squared, seen, bound) < k:
+            bound = np.float32(2) * _corner_distance(points, place, low, high, node)
+            _, bound = _threshold(squared, seen, k, k + 6, bound)
+            measured = seen
+            seen = _more_leaves(points, place, low, high, node, bound, waiting, leaves, seen)
+            _measure(points, place, leaves, measured, seen, squared)
+        inside, bound = _threshold(squared, seen, k, k, bound)
+
+        count = 0
+        for slot in range(seen * _LEAF):
+            kept[count] = slot
+            count += squared[slot] < inside
+        slot = 0
+        while count < k:  # ties
+            kept[count] = slot
+            count, slot = count + (inside <= squared[slot] < bound), slot + 1
+        farthest = np.float32(0)
+        for column in range(k):
+            slot = kept[column]
+            found[row, column] = order[leaves[slot // _LEAF] * _LEAF + slot % _LEAF]
+            farthest = max(farthest, squared[slot])
+        for column in range(k, found.shape[1]):
+            found[row, column] = order[place]
+        reach[row] = farthest
+
+
+@inlined
+def _measure(points: Points, place: int, leaves: Ints, start: int, stop: int, out: Floats) -> None:
+    here = repeat(points, place)
+    for slot in range(start, stop):
+        for offset in range(0, _LEAF, WIDTH):
+            there = load(points, leaves[slot] * _LEAF + offset)
+            store(out, slot * _LEAF + offset, squared_norm(here - there))
+
+
+@inlined
+def _count_under(squared: Floats, n_leaves: int, limit: float) -> int:
+    counts = zeros_like(squared)
+    for first in range(0, n_leaves * _LEAF, WIDTH):
+        counts += if_less(load(squared, first), limit, 1.0, 0.0)
+    return int(total(counts))
+
+
+@inlined
+def _threshold(squared: Floats, n_leaves: int, k: int, most: int, high: float) -> tuple[float, ...]:
+    """Lower `high` until from `k` to `most` values are under it, and return it twice.
+
+    Where ties prevent that, return the limits just under and just over them.
+    """
+    low, under_low, under_high = np.float32(0), 0, _count_under(squared, n_leaves, high)
+    step = 0
+    while under_high > most:
+        # On a plane the count grows in proportion to the squared distance.
+        share = ((k + most) / 2 - under_low) / (under_high - under_low) if step < 8 else 0.5
+        middle, step = np.float32(low + (high - low) * share), step + 1
+        if high <= _TOUCHING or (step > 8 and not low < middle < high):
+            return low, high
+        under = _count_under(squared, n_leaves, middle)
+        if under < k:
+            low, under_low = middle, under
+        else:
+            high, under_high = middle, under
+    return high, high
+
+
+@inlined
+def _corner_distance(points: Points, place: int, low: Points, high: Points, node: int) -> float:
+    squared = np.float32(0)
+    for axis in range(len(points[place].at)):
+        here = points[place].at[axis]
+        squared += max(here - low[node].at[axis], high[node].at[axis] - here) ** 2
+    return squared
+
+
+@inlined
+def _more_leaves(
+    points: Points,
+    place: int,
+    low: Points,
+    high: Points,
+    branch: int,
+    bound: float,
+    waiting: Ints,
+    leaves: Ints,
+    seen: int,
+) -> int:
+    """Append the leaves outside `branch` that come within `bound`, and return the new count."""
+    n_waiting, n_leaves = 0, len(low) // 2
+    while branch > 1:
+        waiting[n_waiting] = branch ^ 1
+        n_waiting += _box_distance(points, place, low, high, branch ^ 1) < bound
+        branch //= 2
+    while n_waiting:
+        n_waiting -= 1
+        node = waiting[n_waiting]
+        if node >= n_leaves:
+            leaves[seen], seen = node - n_leaves, seen + 1
+            continue
+        for child in range(2 * node, 2 * node + 2):
+            waiting[n_waiting] = child
+            n_waiting += _box_distance(points, place, low, high, child) < bound
+    return seen
+
+
+@inlined
+def _box_distance(points: Points, place: int, low: Points, high: Points, node: int) -> float:
+    squared = np.float32(0)
+    for axis in range(len(points[place].at)):
+        here = points[place].at[axis]
+        squared += max(low[node].at[axis] - here, here - high[node].at[axis], np.float32(0)) ** 2
+    return squared

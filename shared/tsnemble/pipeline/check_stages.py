@@ -1,0 +1,75 @@
+"""The stages that check the maps against each other and against the data."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from tsnemble.numerics import layouts
+from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.groups import evidence, survey
+from tsnemble.numerics.recall import faithfulness
+from tsnemble.numerics.stability import neighbour_overlap
+from tsnemble.numerics.team import Team
+from tsnemble.pipeline.graph import Task, task_name
+from tsnemble.pipeline.matrix_stages import scales
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.report.labels import Grouping
+from tsnemble.store.run import INPUTS, Output
+
+_RANKED_ROWS = 20_000
+
+
+def measures(work: Workspace, task: Task, team: Team) -> Output:
+    """What is known of each row, and of the ensemble as a whole. Labels play no part."""
+    neighbours = work.affinities.neighbours
+    main = work.run.array(task_name("consensus", task.size) if task.size else "embedding", "map")
+    arrays = {"faithfulness": faithfulness(neighbours, main, team)}
+    if not task.size:
+        return Output(arrays)
+
+    params = work.ensemble(task.size)
+    repeats = work.repeats(params)
+    overlap = neighbour_overlap(repeats, neighbours.shape[1], team)
+    turns = np.stack(team.map(lambda y: layouts.turn_onto(y, main), zip(repeats)))
+    distances = np.stack([layouts.pair_distances(y) for y in repeats])
+    alike = layouts.correlations(distances)
+    np.fill_diagonal(alike, 0)
+    scaled = distances * scales(work, params)[:, None]
+    facts = {
+        "neighbours": overlap.by_repeat.tolist(),
+        "layout": (alike.sum(axis=1) / (task.size - 1)).tolist(),
+        "halves_layout": layouts.between_halves(scaled, params.statistic),
+        "halves_stability": _rank_correlation(overlap.by_half),
+    }
+    arrays |= {"stability": overlap.by_point, "wander": layouts.wander(repeats, turns)}
+    return Output({**arrays, "turns": turns}, facts)
+
+
+def groups(work: Workspace, task: Task, team: Team) -> Output:
+    """The evidence on each labelled group, from every repeat and from the data."""
+    grouping = Grouping.of(work.run.output(INPUTS).arrays.get("labels"))
+    if not grouping.names:
+        return Output()
+    codes, neighbours = grouping.codes, work.affinities.neighbours
+    if task.size:
+        maps = list(work.repeats(work.ensemble(task.size)))
+    else:
+        maps = [work.run.array("embedding", "map")]
+    k = neighbours.shape[1]
+    surveys = team.map(lambda y: survey(y, codes, k, team), zip(maps), reporting=True)
+    arrays = evidence(surveys, neighbours, codes)
+    if (theirs := given_map(work)) is not None:
+        other = survey(layouts.resized(theirs, 1), codes, k, team)
+        arrays |= {"one_piece_in_compare": other.one_piece, "apart_in_compare": other.apart}
+    return Output(arrays)
+
+
+def given_map(work: Workspace) -> Floats | None:
+    """The map that the user gave to compare."""
+    return work.run.array(INPUTS, "compare") if "compare" in work.run.manifest["given"] else None
+
+
+def _rank_correlation(halves: Floats) -> float | None:
+    if np.isnan(halves).any() or not np.ptp(halves, axis=1).all():
+        return None
+    rows = np.random.default_rng(0).permutation(halves.shape[1])[:_RANKED_ROWS]
+    return float(layouts.correlations(rankdata(halves[:, rows], axis=1).astype(np.float64))[0, 1])

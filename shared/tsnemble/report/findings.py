@@ -1,0 +1,206 @@
+"""The findings and the methods paragraph, in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsnemble.dataset import counted
+from tsnemble.report.agreement import LAYOUT_SETTLED, LEAST_REPEATS, STABILITY_SETTLED, Agreement
+from tsnemble.report.labels import shortened
+from tsnemble.report.subject import Subject, main_name
+from tsnemble.report.wording import listed, percent
+
+_UNSTABLE_BELOW = 0.5
+_OF_GROUPS = {
+    "apart": "Apart from all others, in the data too",
+    "touching": "Running into another group with no clear gap",
+    "overstated": "Apart on the maps, but not clearly in the data",
+    "understated": "Apart in the data, but not reliably on the maps",
+    "split": "In separate pieces, in the data too",
+    "torn": "In pieces on the maps, but joined in the data",
+    "mixed": "Mixed with other groups",
+    "only group": "In one piece, with no other group to compare",
+    "too small": "Too small to judge",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The headline holds no text of the user's, so it is safe for a terminal."""
+
+    headline: str
+    detail: str
+
+
+def neighbours_scored(result: Subject) -> int:
+    return min(40, (len(result.ids) - 1) // 2)
+
+
+def findings(result: Subject) -> list[Finding]:
+    found = [*_of_groups(result)]
+    if agreement := result.agreement:
+        found += [_of_neighbourhoods(result, agreement), _of_layout(agreement)]
+    found += [_of_faithfulness(result), *_of_comparison(result)]
+    if agreement:
+        return [*found, _of_more_repeats(agreement)]
+    detail = "Another seed may give another map. An ensemble (tsnemble run) shows what recurs."
+    return [*found, Finding("This is one map, so nothing is known of what would repeat.", detail)]
+
+
+def _of_groups(result: Subject) -> Iterator[Finding]:
+    groups = result.groups
+    if not len(groups):
+        return
+    apart, count = int(groups["apart"].sum()), len(groups)
+    if count == 1:
+        headline = "There is one labelled group."
+    elif apart == count:
+        headline = f"All {count:,} groups stand apart, and the data agrees."
+    else:
+        verb = "stands" if apart < 2 else "stand"
+        headline = (
+            f"{apart or 'None'} of {count:,} groups {verb} apart both on the map and in the data."
+        )
+    by_size = groups.sort_values("rows", ascending=False, kind="stable")["verdict"]
+    parts = [
+        f"{words}: {listed([shortened(name, 40) for name in names], 8)}."
+        for verdict, words in _OF_GROUPS.items()
+        if (names := by_size.index[by_size == verdict].tolist())
+    ]
+    yield Finding(headline, "\n".join(parts))
+
+
+def _of_neighbourhoods(result: Subject, agreement: Agreement) -> Finding:
+    assert result.stability is not None
+    shared, weak = agreement.neighbours, float(np.mean(result.stability < _UNSTABLE_BELOW))
+    how = "mostly" if shared >= 0.75 else "partly" if shared >= 0.4 else "hardly"
+    return Finding(
+        f"Neighbourhoods {how} recur from seed to seed.",
+        f"Two repeats share {percent(shared)} of a row’s {neighbours_scored(result)} nearest map "
+        f"neighbours on average, and under half for {percent(weak)} of the rows. That does not "
+        "make them real: t-SNE draws repeatable clumps even in data with no structure.",
+    )
+
+
+def _of_layout(agreement: Agreement) -> Finding:
+    if agreement.layout >= 0.9:
+        headline = "The overall layout recurs."
+        advice = "Even so, the sizes of clusters and of the gaps between them mean little in t-SNE."
+    else:
+        headline = f"The overall layout depends {'partly ' * (agreement.layout >= 0.6)}on the seed."
+        advice = "Read nothing into where distant clusters lie."
+    if outliers := agreement.outliers:
+        which = listed([str(repeat) for repeat in outliers])
+        odd = f"Repeats {which} are outliers" if outliers[1:] else f"Repeat {which} is an outlier"
+    elif len(agreement.repeats) >= LEAST_REPEATS:
+        odd = "No repeat is an outlier"
+    else:
+        odd = "There are too few repeats to tell an outlier"
+    detail = f"Distances between rows correlate at {agreement.layout:.2f} between two repeats."
+    return Finding(headline, f"{detail} {advice} {odd}.")
+
+
+def _of_faithfulness(result: Subject) -> Finding:
+    k, kept = neighbours_scored(result), result.scores["recall"][main_name(result)]
+    detail = (
+        f"That is the share of a row’s {k} nearest neighbours in the data that are among its {k} "
+        f"nearest on the map. A random map would keep {k / (len(result.ids) - 1):.2%}."
+    )
+    if result.agreement:
+        singles = result.scores["recall"].filter(regex="^repeat-").mean()
+        detail += f" A single repeat keeps {percent(singles)}."
+    return Finding(f"The map keeps {percent(kept)} of each row’s neighbours in the data.", detail)
+
+
+def _of_comparison(result: Subject) -> Iterator[Finding]:
+    if "compare" not in result.maps:
+        return
+    ours, theirs = result.scores.loc[main_name(result)], result.scores.loc["compare"]
+    detail = (
+        f"Its cost is {theirs['cost']:.3f} against {ours['cost']:.3f}. Cost is what t-SNE "
+        "minimises, so it favours t-SNE over other methods."
+    )
+    if len(groups := result.groups):
+        unfounded = groups.index[groups["apart_in_compare"] & ~groups["apart_in_data"]]
+        if len(unfounded):
+            names = listed([shortened(name, 40) for name in unfounded])
+            detail += f" Apart on your map, but not clearly in the data: {names}."
+        else:
+            detail += " It sets no group apart that the data does not."
+    kept = percent(theirs["recall"]), percent(ours["recall"])
+    yield Finding("Your map keeps {} of those neighbours, against {} here.".format(*kept), detail)
+
+
+def _of_more_repeats(agreement: Agreement) -> Finding:
+    if len(agreement.repeats) < LEAST_REPEATS:
+        detail = f"It takes {LEAST_REPEATS} or more to compare one half of them with the other."
+        return Finding("The repeats are too few to say whether more would matter.", detail)
+    ranks, unsettled = agreement.halves_stability, agreement.unsettled_groups
+    detail = f"Two halves of the repeats agree at {agreement.halves_layout:.2f} on the distances"
+    detail += "." if ranks is None else f" and at {ranks:.2f} on which rows are the more stable."
+    if unsettled:
+        detail += f" Their verdicts differ on {listed([shortened(n, 40) for n in unsettled])}."
+    doubts = {
+        "the overall layout": agreement.halves_layout < LAYOUT_SETTLED,
+        "the rows’ stability": ranks is not None and ranks < STABILITY_SETTLED,
+        counted(len(unsettled), "verdict"): bool(unsettled),
+    }
+    if changing := [what for what, doubted in doubts.items() if doubted]:
+        return Finding(f"More repeats could change {listed(changing)}.", detail)
+    return Finding("More repeats are unlikely to change these findings.", detail)
+
+
+def methods(result: Subject) -> str:
+    """A paragraph that is enough to make the map again."""
+    manifest = result.manifest
+    params, data, versions = manifest["params"], manifest["data"], dict(manifest["versions"])
+    alpha = f"α = {result.scores['alpha'][main_name(result)]:g}"
+    settings = [
+        f"perplexity {params['perplexity']:.4g}",
+        f"the {params['metric']} metric",
+        f"tail weight {alpha}" + " (learned)" * (params["alpha"] == "auto"),
+        "exact sums over all pairs"
+        if params["method"] == "exact"
+        else "nearest-neighbour affinities",
+        f"the {'default' if params['schedule'] == 'auto' else params['schedule']} schedule",
+        *(
+            f"{name} {params[name]:g}"
+            for name in ("early_exaggeration", "learning_rate", "max_iter")
+            if params[name] not in (None, "auto")
+        ),
+    ]
+    reduced = params["pca_components"]
+    text = (
+        f"{counted(data['rows'], 'row')} of {counted(data['features'], 'feature')}"
+        + (f", reduced to {reduced} principal components," if reduced else "")
+        + f" were mapped to {counted(params['n_components'], 'dimension')} by t-SNE with tsnemble "
+        f"{versions.pop('tsnemble')}, using {listed(settings, len(settings))}. "
+    )
+    k = neighbours_scored(result)
+    if result.agreement:
+        pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"
+        text += (
+            f"It was run {params['n_repeats']} times from random starts (seed "
+            f"{params['random_state']}; the repeats’ seeds were "
+            f"{', '.join(map(str, manifest['seeds']))}). The {params['statistic']} map distances "
+            f"between {pairs} were laid out by classical and then metric multidimensional scaling, "
+            "and t-SNE refined that layout into the consensus map. A row’s stability is the mean "
+            f"share of its {k} nearest map neighbours that two repeats have in common. "
+        )
+    else:
+        text += (
+            f"It was run once, from the {params['init']} start (seed {params['random_state']}). "
+        )
+    text += (
+        f"A row’s faithfulness is the share of its {k} nearest neighbours in the data that are "
+        f"among its {k} nearest on the map. "
+    )
+    if len(result.groups):
+        text += (
+            "Labels played no part in the mapping. A group was called apart if its border was a "
+            "bottleneck in the nearest-neighbour graph both of the data and of "
+            f"{'at least 80% of the repeats' if result.agreement else 'the map'}. "
+        )
+    software = ", ".join(f"{name} {version}" for name, version in versions.items())
+    return f"{text}Software: {software}."

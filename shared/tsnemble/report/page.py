@@ -1,0 +1,80 @@
+"""The report as one HTML file, and a result's view in a notebook.
+
+The plots are BokehJS's, driven from `assets/report.js`. Bokeh's Python side is never imported:
+it would take longer to load than the whole report takes to write.
+"""
+
+import base64
+import io
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from tsnemble.report.findings import findings, methods, neighbours_scored
+from tsnemble.report.labels import as_text
+from tsnemble.report.payload import payload
+from tsnemble.report.subject import MAP_TITLES, Subject, main_name, side_by_side
+from tsnemble.report.verdicts import VERDICTS
+from tsnemble.report.wording import percent
+
+_ASSETS = Path(__file__).parent / "assets"
+_MOST_TABLE_ROWS = 200
+
+
+def report_html(result: Subject) -> str:
+    groups = result.groups.reset_index()  # so each row's index is its code
+    largest = groups.sort_values("rows", ascending=False, kind="stable")[:_MOST_TABLE_ROWS]
+    return _template("report.html").render(
+        result=result,
+        findings=findings(result),
+        methods=methods(result),
+        k=neighbours_scored(result),
+        main=main_name(result),
+        maps={name: MAP_TITLES[name] for name in side_by_side(result)},
+        groups=list(largest.sort_index().itertuples()),
+        verdicts={name: text for name, text in VERDICTS.items() if name in set(largest["verdict"])},
+        payload=payload(result),
+        style=_verbatim(_ASSETS / "report.css"),
+        scripts=[_verbatim(path) for path in (*_bokeh_scripts(), _ASSETS / "report.js")],
+    )
+
+
+def notebook_html(result: Subject) -> str:
+    """Static, since notebooks run no stored script; and small, since they store it."""
+    from tsnemble.report.figures import plot
+
+    plot(result, "map", None).savefig(picture := io.BytesIO(), format="png", dpi=90)
+    return _template("notebook.html").render(
+        summary=repr(result),
+        findings=findings(result),
+        notes=result.manifest["notes"],
+        picture=base64.b64encode(picture.getvalue()).decode(),
+    )
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {"percent": percent, "text": as_text, "count": "{:,}".format}
+    return environment.get_template(name)
+
+
+def _bokeh_scripts() -> list[Path]:
+    spec = find_spec("bokeh")
+    assert spec, "bokeh is a dependency"
+    folder = Path(str(spec.origin)).parent / "server/static/js"
+    return [folder / "bokeh.min.js", folder / "bokeh-api.min.js"]
+
+
+def _verbatim(path: Path) -> Markup:
+    return Markup(path.read_text("utf-8"))

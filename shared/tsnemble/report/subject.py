@@ -1,0 +1,66 @@
+"""What a report or a figure is about, and what its parts are called."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tsnemble.report.agreement import Agreement
+
+Map = NDArray[np.float32]
+
+# The maps that are set side by side: a title, and how each came about.
+MAP_TITLES = {
+    "embedding": ("t-SNE map", "one run"),
+    "consensus": ("Consensus", "refined from the repeats’ combined distances"),
+    "best": ("Best repeat", "the repeat of lowest cost"),
+    "best_refined": ("Best repeat, refined", "one more run from there"),
+    "spectral": ("Spectral start", "one run with no random start"),
+    "compare": ("Your map", "as given for comparison"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subject(Protocol):
+    """The attributes of `tsnemble.Result`, which explains them."""
+
+    maps: dict[str, Map]
+    repeats: Map
+    scores: pd.DataFrame
+    history: dict[str, pd.DataFrame]
+    ids: NDArray[Any]
+    labels: NDArray[Any] | None
+    manifest: dict[str, Any]
+    faithfulness: Map
+    groups: pd.DataFrame
+    stability: Map | None
+    wander: Map | None
+    turns: NDArray[np.float64] | None
+    agreement: Agreement | None
+
+
+def main_name(result: Subject) -> str:
+    return next(iter(result.maps))
+
+
+def side_by_side(result: Subject) -> list[str]:
+    """The names of the maps to compare, the user's beside the main one."""
+    names = [name for name in MAP_TITLES if name in result.maps]
+    return sorted(names, key=lambda name: name not in (main_name(result), "compare"))
+
+
+def turned_repeats(result: Subject, rows: NDArray[Any]) -> list[Map]:
+    """These rows of each repeat, laid on the main map. A single map has no repeats."""
+    if result.turns is None:
+        return []
+    centre = result.maps[main_name(result)][rows].mean(axis=0, dtype=np.float64)
+    parts = (y[rows].astype(np.float64) for y in result.repeats)
+    pairs = zip(parts, result.turns, strict=True)
+    return [((y - y.mean(axis=0)) @ turn + centre).astype(np.float32) for y, turn in pairs]
+
+
+def drawn_rows(result: Subject, most: int) -> NDArray[np.int64]:
+    """A seeded sample in random order, so that no group is always drawn on top."""
+    return np.random.default_rng(0).permutation(len(result.ids))[:most]

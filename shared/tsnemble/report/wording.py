@@ -1,0 +1,15 @@
+"""Small pieces of English."""
+
+from collections.abc import Sequence
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """As in "A, B and C", or in "A, B and 12 others"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} others"]
+    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def percent(share: float) -> str:
+    """Rounded, but never to 0% or 100% unless it is exactly that."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
