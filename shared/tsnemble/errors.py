@@ -27,3 +27,23 @@ class CorruptError(StoreError):
 
 class Cancelled(TsnembleError):
     """The work was told to stop."""
+
+
+class NotFoundError(TsnembleError, LookupError):
+    """The service has no such job, dataset, map or repeat."""
+
+
+class ConflictError(TsnembleError):
+    """The request does not suit the state that the job or dataset is in now."""
+
+
+class QueueFullError(TsnembleError):
+    """The service holds as many unfinished jobs as it may."""
+
+
+class ServiceError(TsnembleError):
+    """The server cannot be reached, refused the token, or is at fault."""
+
+
+class JobFailedError(TsnembleError):
+    """A job on a server failed. The message is its cause."""

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from tsnemble.cli import run
+from tsnemble.cli import jobs, run, service
 from tsnemble.errors import TsnembleError
 
 
@@ -15,7 +15,7 @@ def tsnemble() -> None:
     """Run t-SNE many times, draw one consensus map, and see which parts of it hold."""
 
 
-for command in (run.demo, run.run, run.embed):
+for command in (run.demo, run.run, run.embed, service.serve, service.worker, jobs.jobs):
     tsnemble.add_command(command)
 
 

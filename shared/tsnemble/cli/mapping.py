@@ -1,4 +1,4 @@
-"""From a file to a folder of results, on this machine."""
+"""From a file to a folder of results."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,8 +40,13 @@ def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
     read_options = validated(ReadOptions, chosen(ReadOptions, options))
     dataset = read_dataset(options["file"], read_options, labels_file=options["labels_file"])
     click.echo("\n".join(dataset.reading))
-    params, given = parse_request(kind, values, dataset.shape[0])
-    write_results(_compute(dataset, params, given, output, options), output)
+    if options["server"]:
+        from tsnemble.cli.remote import compute_remotely
+
+        result = compute_remotely(kind, dataset, values, options)
+    else:
+        result = _compute(dataset, *parse_request(kind, values, dataset.shape[0]), output, options)
+    write_results(result, output)
 
 
 def _compute(

@@ -17,6 +17,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def _mapping_a_file(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
         click.option("-q", "--quiet", is_flag=True, help="show no progress"),
+        click.option("--server", metavar="URL", help="have this server do the work"),
         click.option("--n-jobs", type=int, help="the most threads to use  [default: every core]"),
         click.option("--labels-file", type=_FILE, help="take the labels from this table"),
         click.option(

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from tsnemble.errors import CorruptError, StoreError
 _CHUNK_BYTES = 2**24
 # By default zarr skips a chunk that holds only the fill value, and reads a lost one as such.
 _WRITE_EVERY_CHUNK: Any = {"write_empty_chunks": True}
+# By default obstore tries for three minutes, and so would a request to the service.
+_S3_RETRIES: Any = {"max_retries": 5, "retry_timeout": timedelta(seconds=10)}
 
 
 class _NoGaps(zarr.storage.ObjectStore):  # type: ignore[type-arg]
@@ -41,7 +44,7 @@ class Folder:
     def at(cls, location: str | Path, create: bool = False) -> "Folder":
         """A directory, or an `s3://` URL that the usual AWS variables give access to."""
         if str(location).startswith("s3://"):
-            return cls(S3Store.from_url(str(location)))
+            return cls(S3Store.from_url(str(location), retry_config=_S3_RETRIES))
         path = Path(location).expanduser().resolve()
         if not create and not path.is_dir():
             raise StoreError(f"There is no folder {location}.")
@@ -80,9 +83,14 @@ class Folder:
 
     def listing(self) -> list[str]:
         """Every object under this folder, at any depth."""
+        return list(self.versions())
+
+    def versions(self) -> dict[str, str | None]:
+        """The listing, each object with a tag that changes when its content does."""
         with _naming_failures():
             pages = obstore.list(self.bucket, self.prefix or None, chunk_size=1000)
-            return [entry["path"].removeprefix(self.prefix) for page in pages for entry in page]
+            entries = [entry for page in pages for entry in page]
+        return {entry["path"].removeprefix(self.prefix): entry["e_tag"] for entry in entries}
 
     def remove_all(self) -> None:
         if path := self.path:

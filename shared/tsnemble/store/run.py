@@ -14,15 +14,14 @@ import hashlib
 import json
 import platform
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsnemble.dataset import Dataset
 from tsnemble.errors import Cancelled, CorruptError, StoreError
 from tsnemble.params import PARAMS, MapParams
 from tsnemble.store.folder import Folder
@@ -42,10 +41,27 @@ class Output:
     facts: Mapping[str, Any] = field(default_factory=dict)
 
 
+class Rows(Protocol):
+    """What a run records of its data: a `Dataset` without the features."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def digest(self) -> str: ...
+    @property
+    def duplicate_rows(self) -> int: ...
+    @property
+    def reading(self) -> tuple[str, ...]: ...
+    @property
+    def ids(self) -> NDArray[Any] | None: ...
+    @property
+    def labels(self) -> NDArray[Any] | None: ...
+
+
 class Run:
-    def __init__(self, folder: Folder) -> None:
-        """Open the run that `folder` holds."""
-        self.folder = folder
+    def __init__(self, folder: Folder, up_to: int | None = None) -> None:
+        """Open the run that `folder` holds, or that run as it was at `up_to` repeats."""
+        self.folder, self._up_to = folder, up_to
         self.manifest: dict[str, Any] = self._read_json("run.json", "This folder holds no run.")
         if self.manifest["format_version"] > FORMAT_VERSION:
             raise StoreError(
@@ -55,7 +71,7 @@ class Run:
 
     @classmethod
     def start(
-        cls, folder: Folder, params: MapParams, dataset: Dataset, given: Arrays | None = None
+        cls, folder: Folder, params: MapParams, dataset: Rows, given: Arrays | None = None
     ) -> "Run":
         """Begin a run, or reopen this very run. `given` holds the user's maps, such as `init`."""
         given = given or {}
@@ -98,7 +114,8 @@ class Run:
     def sizes(self) -> list[int]:
         """Each number of repeats that was asked of an ensemble, in rising order."""
         later = map(int, (self.folder / "sizes").listing())
-        return sorted({self.manifest["params"]["n_repeats"], *later})
+        wanted = (size for size in later if size <= (self._up_to or size))
+        return sorted({self.manifest["params"]["n_repeats"], *wanted})
 
     def extend(self, n_repeats: int) -> None:
         """Ask for this many repeats in all."""
@@ -106,6 +123,9 @@ class Run:
 
     def done(self) -> set[str]:
         return {key.removesuffix(".json") for key in (self.folder / "done").listing()}
+
+    def has(self, task: str) -> bool:
+        return self.folder.read(f"done/{task}.json") is not None
 
     def publish(self, task: str, output: Output) -> bool:
         """Store a task's output, and say whether this attempt was the first to."""
@@ -145,6 +165,18 @@ class Run:
         place = self.folder / record["folder"]
         arrays = {name: place.read_array(name, task=task) for name in record["arrays"]}
         return Output(arrays, record["facts"])
+
+    def objects(self, tasks: Set[str], bare: Set[str]) -> Iterator[tuple[str, bytes]]:
+        """The keys and contents of a copy that holds `tasks`, those in `bare` without arrays."""
+        sizes = self.sizes()[1:] if self.manifest["kind"] == "ensemble" else []
+        keys = ["run.json", "zarr.json", *(f"sizes/{size}" for size in sizes)]
+        keys += [f"done/{task}.json" for task in sorted(tasks)]
+        places = {self._record(task)["folder"] for task in tasks - bare}
+        keys += [key for key in self.folder.listing() if key.partition("/")[0] in places]
+        for key in keys:
+            if (content := self.folder.read(key)) is None:
+                raise CorruptError(f"The stored object {key} is missing.")
+            yield key, content
 
     def _record(self, task: str) -> Any:
         return self._read_json(f"done/{task}.json", f"This run has not finished {task}.", task)

@@ -1,0 +1,46 @@
+"""Parameters that several routes take."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import Header, Path, Query
+from pydantic import BaseModel, Field
+
+from tsnemble.errors import CorruptError, NotFoundError
+from tsnemble.sdk.models import Id
+
+# An id is only ever a name in the store. Text of another shape could never have been one.
+IdInPath = Annotated[Id, Path()]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=256, description="Any text. A request that is sent again acts only once."),
+]
+
+
+class Paging(BaseModel):
+    limit: int = Field(50, ge=1, le=1000)
+    before: Id | None = Field(None, description="The last page's `next`.")
+
+    def page(self, ids: Iterable[str], describe: Callable[[str], BaseModel]) -> dict[str, Any]:
+        """The newest first. Ids sort by age, so only the items on this page are read."""
+
+        def item(id: str) -> BaseModel | None:
+            with suppress(NotFoundError, CorruptError):  # one such must not hide the others
+                return describe(id)
+            return None
+
+        ids = sorted(ids, reverse=True)
+        rest = [id for id in ids if not self.before or id < self.before]
+        with ThreadPoolExecutor(8) as pool:  # S3 takes some milliseconds for each read
+            items = list(filter(None, pool.map(item, rest[: self.limit])))
+        following = rest[self.limit - 1] if len(rest) > self.limit else None
+        return {"items": items, "total": len(ids), "next": following}
+
+
+class JobPaging(Paging):
+    unfinished: bool = Field(False, description="List only the jobs that are queued or running.")
+
+
+Paged = Annotated[Paging, Query()]

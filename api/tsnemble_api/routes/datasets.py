@@ -1,0 +1,79 @@
+"""Uploading, listing and removing data."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from tsnemble.errors import InputError
+from tsnemble.readers.options import ReadOptions
+from tsnemble.sdk.models import DatasetInfo, DatasetPage
+from tsnemble.service.child import ChildLost
+from tsnemble.service.datasets import Upload, ingest
+from tsnemble_api.backend import Scratch, TheBackend
+from tsnemble_api.problems import documented
+from tsnemble_api.routes.common import IdInPath, Paged
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+class UploadForm(ReadOptions):
+    file: UploadFile = Field(description="the data, in any format that the command line reads")
+    labels_file: UploadFile | None = Field(None, description="take the labels from this table")
+    reading: list[str] = Field(
+        [], description="from a client that has read the user's file itself: what it found"
+    )
+
+
+@router.post("", status_code=201, responses=documented(400, 413, 507))
+async def upload_dataset(
+    form: Annotated[UploadForm, Form(media_type="multipart/form-data")],
+    backend: TheBackend,
+    scratch: Scratch,
+    request: Request,
+    response: Response,
+) -> DatasetInfo:
+    """Read a file into the store, and say what was read."""
+    name = (form.file.filename or "upload")[:200]
+    options = ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
+    path = await _saved(form.file, scratch / "data")
+    labels = await _saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
+    try:
+        arguments = backend.settings, path, name, options, labels, form.reading
+        dataset = await backend.readers.call(ingest, *arguments)
+    except ChildLost as error:
+        raise InputError(f"The file cannot be read. {error}") from None
+    request.state.dataset = dataset.id
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+@router.get("")
+def list_datasets(paging: Paged, backend: TheBackend) -> DatasetPage:
+    """The newest first."""
+    store = backend.store
+    store.check()
+    page = paging.page(store.datasets.folder.listing(), lambda id: Upload(store, id).info)
+    return DatasetPage(**page)
+
+
+@router.get("/{dataset}", responses=documented(404))
+def get_dataset(dataset: IdInPath, backend: TheBackend) -> DatasetInfo:
+    return Upload(backend.store, dataset).info
+
+
+@router.delete("/{dataset}", status_code=204, responses=documented(404, 409))
+def delete_dataset(dataset: IdInPath, backend: TheBackend) -> None:
+    """Refused while a job on it is unfinished. Finished jobs keep their results."""
+    Upload(backend.store, dataset).delete()
+
+
+async def _saved(upload: UploadFile, path: Path) -> Path:
+    """An upload is spooled to a file with no name, and another process needs one that has."""
+    with path.open("wb") as file:
+        await run_in_threadpool(shutil.copyfileobj, upload.file, file, 2**20)
+    await upload.close()
+    return path

@@ -1,0 +1,107 @@
+"""Downloading what a job has made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Path, Query
+from fastapi.responses import FileResponse
+
+from tsnemble.sdk.models import DistanceRows, MapPoints
+from tsnemble.service import exports
+from tsnemble.service.exports import Format
+from tsnemble_api.backend import Scratch, TheBackend
+from tsnemble_api.problems import documented
+from tsnemble_api.routes.common import IdInPath
+
+router = APIRouter(prefix="/v1/jobs/{job}", tags=["results"], responses=documented(404, 409))
+
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "npy": "application/x-npy",
+    "html": "text/html",
+    "zip": "application/zip",
+}
+# A report holds users' text, so it gets an origin of its own and no network.
+_REPORT_POLICY = (
+    "sandbox allow-scripts allow-downloads; default-src 'unsafe-inline' 'unsafe-eval' data: blob:"
+)
+
+
+@dataclass
+class _Download:
+    job: IdInPath
+    backend: TheBackend
+    scratch: Scratch
+    n_repeats: Annotated[
+        int | None, Query(ge=2, description="An extended ensemble as it was at this size.")
+    ] = None
+
+    async def __call__(self, kind: str, write: Callable[..., None], *more: Any) -> FileResponse:
+        target, job = self.scratch / "download", (self.backend.settings, self.job, self.n_repeats)
+        await self.backend.writers.call(exports.export, *job, write, target, *more)
+        name = None if kind in ("json", "html") else f"{self.job}.{kind}"
+        return FileResponse(target, media_type=_MEDIA_TYPES[kind], filename=name)
+
+
+async def _format(
+    format: Annotated[Format | None, Query(description="By default, as Accept says.")] = None,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Format:
+    if _MEDIA_TYPES["npy"] in accept or "application/octet-stream" in accept:
+        return format or "npy"
+    return format or ("csv" if _MEDIA_TYPES["csv"] in accept else "json")
+
+
+def _giving(*kinds: str, **more: Any) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {_MEDIA_TYPES[kind]: {} for kind in kinds}, **more}}
+
+
+Download = Annotated[_Download, Depends()]
+Chosen = Annotated[Format, Depends(_format)]
+
+
+@router.get("/maps/{name}", response_model=MapPoints, responses=_giving("csv", "npy"))
+async def get_map(
+    name: Annotated[str, Path(examples=["consensus", "embedding"])],
+    format: Chosen,
+    download: Download,
+) -> FileResponse:
+    """One of the maps of a job that has succeeded."""
+    return await download(format, exports.write_map, name, format)
+
+
+@router.get("/repeats/{repeat}", response_model=MapPoints, responses=_giving("csv", "npy"))
+async def get_repeat(
+    repeat: Annotated[int, Path(ge=0)], format: Chosen, download: Download
+) -> FileResponse:
+    """One repeat, counted from 0, as soon as it is finished."""
+    return await download(format, exports.write_repeat, repeat, format)
+
+
+@router.get("/distances", response_model=DistanceRows, responses=_giving("csv", "npy"))
+async def get_distances(
+    format: Chosen,
+    download: Download,
+    start: Annotated[int, Query(ge=0)] = 0,
+    stop: Annotated[
+        int | None, Query(ge=1, description="By default, about a million values on.")
+    ] = None,
+) -> FileResponse:
+    """Rows `start` to `stop - 1` of the matrix of median distances."""
+    return await download(format, exports.write_distances, start, stop, format)
+
+
+@router.get("/report", response_class=FileResponse, responses=_giving("html"))
+async def get_report(download: Download) -> FileResponse:
+    """The report, as one page that works offline."""
+    response = await download("html", exports.write_report)
+    response.headers["Content-Security-Policy"] = _REPORT_POLICY
+    return response
+
+
+@router.get("/result", response_class=FileResponse, responses=_giving("zip"))
+async def get_result(download: Download) -> FileResponse:
+    """The whole result. Unzipped, it is a folder that `tsnemble.open_result` reads."""
+    return await download("zip", exports.write_archive)

@@ -1,0 +1,119 @@
+"""A handle on a job."""
+
+import io
+import math
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Self
+from zipfile import ZipFile
+
+from tsnemble.errors import Cancelled, InputError, JobFailedError, ServiceError
+from tsnemble.params import validated
+from tsnemble.progress import show_progress
+from tsnemble.sdk.connection import Connection
+from tsnemble.sdk.models import JobStatus, MoreRepeats
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from tsnemble.result import Result
+
+
+class Job:
+    """A job on a server. It goes on there whatever becomes of this object.
+
+    Attributes:
+        id: finds it again, through `Client.job`.
+        last_status: the status as it was last fetched.
+    """
+
+    def __init__(self, connection: Connection, status: JobStatus, verbose: bool = False) -> None:
+        self.id, self.last_status = status.id, status
+        self._connection, self._path, self._verbose = connection, f"/v1/jobs/{self.id}", verbose
+
+    def status(self) -> JobStatus:
+        """Fetch the job's `state`, its progress by stage and any `error`."""
+        return self._update("GET", "")
+
+    def cancel(self) -> JobStatus:
+        """Stop the job, unless it has ended."""
+        return self._update("POST", "/cancel")
+
+    def extend(self, n: int) -> Self:
+        """Add `n` repeats to an ensemble, finished or not. `result()` then waits for them."""
+        self._update("POST", "/repeats", json=validated(MoreRepeats, {"n_repeats": n}).model_dump())
+        return self
+
+    def delete(self) -> None:
+        """Stop the job, and remove it with its results. Its dataset stays."""
+        self._connection.delete(self._path)
+
+    def wait(self, timeout: float | None = None, progress: bool | None = None) -> JobStatus:
+        """Wait for the job to end in any way, or raise `TimeoutError` after `timeout` seconds.
+
+        By default, progress is shown in a terminal or a notebook.
+        """
+        began = time.monotonic()
+        deadline = began + (math.inf if timeout is None else timeout)
+        if progress is None:
+            progress = self._verbose or sys.stderr.isatty() or "ipykernel" in sys.modules
+        with show_progress(progress) as listener:
+            while True:
+                try:
+                    status = self._update("GET", "", deadline=deadline)
+                except ServiceError as error:
+                    if time.monotonic() < deadline:
+                        raise
+                    raise TimeoutError(f"After {timeout:g} s: {error}") from error
+                listener(status.stages)
+                if status.has_ended:
+                    return status
+                if (now := time.monotonic()) >= deadline:
+                    raise TimeoutError(
+                        f"Job {self.id} is still {status.state} after {timeout:g} s."
+                    )
+                time.sleep(min(0.05 + (now - began) / 40, 1, deadline - now))
+
+    def result(self, timeout: float | None = None, progress: bool | None = None) -> "Result":
+        """Wait as `wait` does, and return the result, or raise why there is none."""
+        from tsnemble.result import open_result  # loaded while the server works
+
+        with TemporaryDirectory(prefix="tsnemble-") as folder:
+            self.download(folder, timeout, progress)
+            return open_result(folder)
+
+    def download(
+        self, folder: str | Path, timeout: float | None = None, progress: bool | None = None
+    ) -> None:
+        """Wait as `result` does, and write the result as a folder that `open_result` reads."""
+        status = self.wait(timeout, progress)
+        if status.state == "cancelled":
+            raise Cancelled(f"Job {self.id} was cancelled.")
+        if status.state == "failed":
+            raise (InputError if status.bad_input else JobFailedError)(status.error)
+        # Somebody may extend the job just now, so name the size that was waited for.
+        size = {"n_repeats": status.params["n_repeats"]} if status.kind == "ensemble" else {}
+        with TemporaryDirectory(prefix="tsnemble-") as scratch:
+            packed = Path(scratch, "result.zip")
+            self._connection.call("GET", f"{self._path}/result", into=packed, params=size)
+            with ZipFile(packed) as archive:
+                archive.extractall(folder)
+
+    def repeat(self, index: int) -> "NDArray[Any]":
+        """One finished repeat's map, counted from 0, even while others run."""
+        import numpy as np
+
+        path = f"{self._path}/repeats/{index:d}"
+        response = self._connection.call("GET", path, params={"format": "npy"})
+        return np.asarray(np.load(io.BytesIO(response.content), allow_pickle=False))
+
+    def __repr__(self) -> str:
+        status = self.last_status
+        return f"<tsnemble.Job {self.id}: {status.kind} of {status.rows:,} rows, {status.state}>"
+
+    def _update(self, method: str, path: str, **request: Any) -> JobStatus:
+        response = self._connection.call(method, self._path + path, **request)
+        self.last_status = JobStatus.model_validate_json(response.content)
+        return self.last_status

@@ -1,0 +1,96 @@
+"""Uploaded data: read once, and kept as arrays that any worker can load."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from tsnemble.dataset import Matrix
+from tsnemble.errors import ConflictError, StoreError
+from tsnemble.readers.options import ReadOptions
+from tsnemble.service.records import new_id
+from tsnemble.service.settings import Settings
+from tsnemble.service.store import Store, StoredDataset, open_store
+
+_CSR = ("data", "indices", "indptr")
+
+
+class Upload:
+    """A stored dataset. Its arrays are read only when they are asked for."""
+
+    def __init__(self, store: Store, id: str) -> None:
+        if (record := store.datasets.read(id)) is None:
+            raise store.absent("dataset", id)
+        self.info, self._store = record, store
+        self.shape, self.reading = (record.rows, record.features), record.reading
+        self.digest, self.duplicate_rows = record.digest, record.duplicate_rows
+
+    @property
+    def ids(self) -> NDArray[Any] | None:
+        return self._array("ids") if "ids" in self.info.arrays else None
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        return self._array("labels") if "labels" in self.info.arrays else None
+
+    @property
+    def features(self) -> Matrix:
+        if "features" in self.info.arrays:
+            return self._array("features")
+        return scipy.sparse.csr_array(tuple(map(self._array, _CSR)), self.shape)
+
+    def delete(self) -> None:
+        store, id = self._store, self.info.id
+        for job in store.active_jobs():
+            if (record := store.jobs.read(job)) and record.dataset == id:
+                raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
+        store.datasets.folder.remove(id)
+        (store.data / id).remove_all()
+
+    def _array(self, name: str) -> NDArray[Any]:
+        return np.asarray((self._store.data / self.info.id).read_array(name))
+
+
+def ingest(
+    settings: Settings,
+    path: Path,
+    name: str,
+    options: ReadOptions,
+    labels_file: Path | None,
+    reading: Sequence[str],
+) -> StoredDataset:
+    """Read a user's file into the store. This holds the data in memory: call it in a `Child`."""
+    from tsnemble.readers.read import read_dataset
+
+    limits = settings.file_limits
+    dataset = read_dataset(path, options, labels_file=labels_file, name=name, limits=limits)
+    x = dataset.features
+    matrix = {"features": x} if isinstance(x, np.ndarray) else {n: getattr(x, n) for n in _CSR}
+    names = {"ids": dataset.ids, "labels": dataset.labels}
+    arrays = matrix | {key: values for key, values in names.items() if values is not None}
+    record = StoredDataset(
+        id=new_id(),
+        name=name,
+        created=datetime.now(UTC),
+        rows=dataset.shape[0],
+        features=dataset.shape[1],
+        reading=tuple(reading) or dataset.reading,
+        digest=dataset.digest,
+        duplicate_rows=dataset.duplicate_rows,
+        arrays=list(arrays),
+    )
+    store = open_store(settings.store)
+    store.check()
+    folder = store.data / record.id
+    try:
+        for key, values in arrays.items():
+            folder.write_array(key, values)
+        store.datasets.write(record.id, record)
+    except StoreError:
+        folder.remove_all()  # on a full disk, the room is needed
+        raise
+    return record

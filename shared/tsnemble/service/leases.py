@@ -1,0 +1,51 @@
+"""Who is running which task.
+
+Attempts at a task are numbered, and creating an attempt's lease is atomic, so a message that is
+delivered twice runs once. A lease that is given back does not count as an attempt; one that was
+left behind does. Leases hold no times: see `Sweeper`.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel
+
+from tsnemble.service.records import Records
+from tsnemble.store.folder import Folder
+
+
+@dataclass(frozen=True, order=True)
+class Attempt:
+    job: str
+    task: str
+    number: int = 0
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        job, task, number = name.split(".")
+        return cls(job, task, int(number))
+
+    @property
+    def name(self) -> str:
+        return f"{self.job}.{self.task}.{self.number}"
+
+
+class Lease(BaseModel):
+    host: str
+    pid: int
+    beat: int = 0  # changes at every renewal
+    share: float = 0  # of the task that is done
+    error: str | None = None  # why its holder gave up
+
+
+class Leases(Records[Lease]):
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder, Lease)
+
+    def latest(self, job: str) -> dict[str, Attempt]:
+        """The last attempt at each of the job's tasks that has a lease."""
+        names = (name for name in self.folder.listing() if name.startswith(f"{job}."))
+        return {attempt.task: attempt for attempt in sorted(map(Attempt.named, names))}
+
+    def release(self, attempt: Attempt) -> None:
+        self.folder.remove(attempt.name)

@@ -1,0 +1,196 @@
+"""Run one attempt at a task, in a process that does nothing else. Both set-ups call `perform`."""
+
+import math
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from tsnemble.dataset import Matrix
+from tsnemble.errors import (
+    Cancelled,
+    CorruptError,
+    InputError,
+    NotFoundError,
+    StoreError,
+    TsnembleError,
+)
+from tsnemble.numerics.team import open_team
+from tsnemble.pipeline.execute import execute
+from tsnemble.pipeline.graph import Task, ready
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.service.datasets import Upload
+from tsnemble.service.dispatch import Ticket, advance
+from tsnemble.service.job import Job, clear_if_deleted
+from tsnemble.service.leases import Attempt, Lease
+from tsnemble.service.logs import log
+from tsnemble.service.settings import Settings
+from tsnemble.service.store import Store, open_store
+from tsnemble.store.run import INPUTS
+
+_GRACE_SECONDS = 1.0  # for a task to stop by itself
+
+
+def perform(
+    settings: Settings, attempt: Attempt, leaving: Callable[[], bool] = lambda: False
+) -> list[Ticket]:
+    """Run the attempt if it is still due, and return the tickets that follow from it.
+
+    `leaving` says whether this worker has been told to shut down.
+    """
+    began, outcome, error, tickets = time.monotonic(), "skipped", None, []
+    try:
+        store = open_store(settings.store)
+        if Job(store, attempt.job).ending() is None and not leaving():
+            outcome = _Holder(store, settings, attempt, leaving).run()
+        if outcome == "done":
+            tickets = advance(Job(store, attempt.job), after=attempt.task)
+    except Cancelled as reason:
+        outcome, error = "stopped", str(reason)
+    except NotFoundError as reason:
+        error = str(reason)
+    except Exception as reason:  # the worker lives on, and the sweep decides what comes next
+        outcome, error = "error", _sentence(reason)
+        if not isinstance(reason, TsnembleError | MemoryError):
+            log.exception("fault", job=attempt.job)
+    about = {"job": attempt.job, "task": attempt.task, "attempt": attempt.number}
+    seconds = round(time.monotonic() - began, 3)
+    log.info("task", **about, outcome=outcome, error=error, seconds=seconds, pid=os.getpid())
+    return tickets
+
+
+class _Holder:
+    """Holds an attempt's lease while its task runs, and stops the task once it is not wanted."""
+
+    def __init__(
+        self, store: Store, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
+    ) -> None:
+        self._store, self._settings, self._attempt = store, settings, attempt
+        self._leaving = leaving
+        self._lease = Lease(host=socket.gethostname(), pid=os.getpid())
+        self._finished = threading.Event()
+        self._stop_reason: str | None = None
+
+    def run(self) -> str:
+        if not self._store.leases.write_once(self._attempt.name, self._lease):
+            return "skipped"
+        keeper = threading.Thread(target=self._keep, name="lease", daemon=True)
+        keeper.start()
+        try:
+            return self._work()
+        except (StoreError, MemoryError) as error:
+            # These may pass. The lease is left to run out, so that this attempt counts.
+            self._lease.error = _sentence(error)
+            raise
+        finally:
+            self._finished.set()
+            keeper.join()
+            self._let_go()
+
+    def _work(self) -> str:
+        job = Job(self._store, self._attempt.job)
+        due = {task.name: task for task in ready(job.tasks, job.run.done())}
+        if (task := due.get(self._attempt.task)) is None:
+            return "skipped"
+        try:
+            self._execute(job, task, len(due))
+        except CorruptError as error:
+            if error.task is None or error.task == INPUTS:  # no task can write it again
+                job.end("failed", str(error))
+            else:
+                job.run.retract(error.task)
+            raise
+        except (Cancelled, StoreError, MemoryError):
+            raise
+        except Exception as error:  # it would only happen again
+            job.end("failed", _sentence(error), isinstance(error, InputError))
+            raise
+        return "done"
+
+    def _execute(self, job: Job, task: Task, abreast: int) -> None:
+        # A task that has few beside it, such as the first, gets the cores that they would use.
+        threads = math.ceil(self._settings.n_jobs / min(abreast, self._settings.slots))
+        with open_team(threads) as team, _RECENT.workspace(job) as work:
+            execute(work, task, replace(team, watch=self._watch))
+
+    def _watch(self, share: float | None = None) -> None:
+        if self._stop_reason:
+            raise Cancelled(self._stop_reason)
+        if share is not None:
+            self._lease.share = share
+
+    def _keep(self) -> None:
+        while not self._finished.wait(self._settings.beat_seconds):
+            with suppress(StoreError):  # work on: the store may be back in time
+                if reason := self._why_stop():
+                    self._stop(reason)
+                    return
+                self._lease.beat += 1
+                self._store.leases.write(self._attempt.name, self._lease)
+
+    def _why_stop(self) -> str | None:
+        if self._leaving():
+            return "The worker is shutting down."
+        try:
+            job = Job(self._store, self._attempt.job)
+        except NotFoundError:
+            return "The job was deleted."
+        if job.ending():
+            return "The job has ended."
+        return "Another attempt was quicker." if job.run.has(self._attempt.task) else None
+
+    def _stop(self, reason: str) -> None:
+        self._stop_reason = reason
+        if not self._finished.wait(_GRACE_SECONDS):
+            # It is inside a long library call. The store is safe at any moment, and the pool
+            # replaces this process.
+            attempt = self._attempt
+            log.info("task", job=attempt.job, task=attempt.task, outcome="ended", error=reason)
+            with suppress(StoreError):
+                self._let_go()
+            os._exit(1)
+
+    def _let_go(self) -> None:
+        if self._lease.error:
+            self._store.leases.write(self._attempt.name, self._lease)
+        else:
+            self._store.leases.release(self._attempt)
+        clear_if_deleted(self._store, self._attempt.job)
+
+
+class _RecentWorkspace:
+    """Keeps the last job's affinities for its next task, and frees them when none comes."""
+
+    _IDLE_SECONDS = 30
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Workspace] = {}
+        self._timer = threading.Timer(0, self._kept.clear)
+
+    @contextmanager
+    def workspace(self, job: Job) -> Iterator[Workspace]:
+        def load_features() -> Matrix:
+            return Upload(job.store, job.record.dataset).features
+
+        self._timer.cancel()
+        work = self._kept.get(job.id) or Workspace(job.run, load_features)
+        self._kept.clear()
+        yield work
+        self._kept[job.id] = work
+        self._timer = threading.Timer(self._IDLE_SECONDS, self._kept.clear)
+        self._timer.daemon = True
+        self._timer.start()
+
+
+_RECENT = _RecentWorkspace()
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory."
+    if isinstance(error, TsnembleError):
+        return str(error)
+    return f"A fault in tsnemble, which the worker's log traces: {error!r}."

@@ -1,0 +1,61 @@
+"""What an operator can set. Each field is read from TSNEMBLE_<ITS NAME>."""
+
+from typing import Any, Self
+
+import joblib
+from pydantic import ByteSize, Field, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from tsnemble.errors import InputError
+from tsnemble.pipeline.limits import memory_bytes
+from tsnemble.readers.options import Limits
+
+_GIB = 2**30
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TSNEMBLE_", env_ignore_empty=True, frozen=True)
+
+    store: str = "tsnemble-store"
+    broker_url: SecretStr | None = None
+    token: SecretStr | None = None
+
+    n_jobs: PositiveInt = Field(default_factory=joblib.cpu_count)
+    concurrency: PositiveInt | None = None
+    lease_seconds: float = Field(6.0, ge=0.5)
+    max_attempts: PositiveInt = 6
+
+    max_upload_bytes: ByteSize = ByteSize(8 * _GIB)
+    max_unpacked_bytes: ByteSize = Field(default_factory=lambda: ByteSize(memory_bytes() // 2))
+    max_read_seconds: float = Field(900, gt=0)
+    max_rows: PositiveInt = 10_000_000
+    max_columns: PositiveInt = 2_000_000
+    max_repeats: PositiveInt = 1_000
+    max_iter: PositiveInt = 1_000_000
+    max_matrix_bytes: ByteSize = ByteSize(20 * _GIB)
+    max_memory_bytes: ByteSize = Field(default_factory=lambda: ByteSize(memory_bytes()))
+    max_queued_jobs: PositiveInt = 1_000
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the environment. An override that is None does not count."""
+        try:
+            return cls(**{name: value for name, value in overrides.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            variable = f"TSNEMBLE_{first['loc'][0]}".upper()
+            raise InputError(f"{variable} is {first['input']!r}. {first['msg']}.") from None
+
+    @property
+    def slots(self) -> int:
+        """How many tasks run at once, apart from the one in the express lane."""
+        return self.concurrency or self.n_jobs
+
+    @property
+    def beat_seconds(self) -> float:
+        """How often a lease is renewed, and the store swept."""
+        return min(0.5, self.lease_seconds / 6)
+
+    @property
+    def file_limits(self) -> Limits:
+        return Limits(self.max_unpacked_bytes, self.max_rows, self.max_columns)

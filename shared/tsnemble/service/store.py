@@ -1,0 +1,83 @@
+"""Where a service keeps what.
+
+    service.json                   marks the store, so that a lost one does not pass for empty
+    datasets/<id>                  a dataset exists: what was read
+    data/<id>/                     its arrays
+    jobs/<id>                      a job exists: what was asked
+    runs/<id>/                     its run, as the command line would write it
+    runs/<id>/ends/<size>          how it ended, at that number of repeats
+    runs/<id>/extensions/<size>    the request that made it grow from that number
+    active/<id>.<size>             the sweep must look at this job
+    leases/<id>.<task>.<attempt>   somebody is, or was, running this task
+    keys/<digest>                  the job that an Idempotency-Key stands for
+
+A record is written after what it describes and removed before it, so only whole things exist.
+"""
+
+from datetime import datetime
+from functools import cache
+
+from pydantic import BaseModel
+
+from tsnemble.errors import NotFoundError, StoreError, TsnembleError
+from tsnemble.sdk.models import DatasetInfo
+from tsnemble.service.leases import Leases
+from tsnemble.service.records import Records
+from tsnemble.store.folder import Folder
+
+_MARK = "service.json"
+
+
+class StoredDataset(DatasetInfo):
+    arrays: list[str]
+
+
+class JobRecord(BaseModel):
+    dataset: str
+    name: str
+    created: datetime
+    key: str | None
+
+
+class KeyRecord(BaseModel):
+    job: str
+    request: str
+
+
+class Extension(BaseModel):
+    size: int
+    request: str
+
+
+class Store:
+    def __init__(self, root: Folder) -> None:
+        self.root = root
+        self.datasets, self.data = Records(root / "datasets", StoredDataset), root / "data"
+        self.jobs, self.runs = Records(root / "jobs", JobRecord), root / "runs"
+        self.keys = Records(root / "keys", KeyRecord)
+        self.active = root / "active"
+        self.leases = Leases(root / "leases")
+
+    def mark(self) -> None:
+        self.root.write_once(_MARK, b'{"format_version": 1}')
+
+    def check(self) -> None:
+        if self.root.read(_MARK) is None:
+            raise StoreError(f"The store has lost its {_MARK}: is it still mounted?")
+
+    def absent(self, kind: str, id: str) -> TsnembleError:
+        self.check()
+        return NotFoundError(f"There is no {kind} {id}.")
+
+    def active_jobs(self) -> set[str]:
+        return {job_of(marker) for marker in self.active.listing()}
+
+
+def job_of(name: str) -> str:
+    """The job's id in the name of a marker, a lease or a message."""
+    return name.partition(".")[0]
+
+
+@cache
+def open_store(location: str) -> Store:
+    return Store(Folder.at(location, create=True))
