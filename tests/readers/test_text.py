@@ -126,6 +126,16 @@ def test_any_id_comes_out_as_it_went_in(read, frame, name):
     assert read(text(frame.assign(sample=ids))).ids.tolist() == ids
 
 
+def test_a_large_table_is_read_across_blocks(read):
+    X = np.random.default_rng(0).integers(0, 9, (1100, 1100))
+    rows = [f"r{i}," + ",".join(row) for i, row in enumerate(X.astype(str).tolist())]
+    rows[700] += " "
+    assert_array_equal(read("\n".join(rows)).features, X)
+    rows[1050] += "x"
+    with pytest.raises(InputError, match=r"line 1051 \('r1050'\), column 1101"):
+        read("\n".join(rows))
+
+
 def test_an_encoding_shows_itself_late_or_is_named(read, frame):
     filler = "".join(f"{'x' * 900}{i},A,{i}.5\n" for i in range(1300))
     for encoding in ("utf-8", "cp1252"):
@@ -169,8 +179,9 @@ def test_the_default_column_names_of_pandas_are_not_a_row(read, X, index):
         assert_array_equal(read(text(pd.DataFrame(values), index=index)).features, values)
 
 
-def test_a_first_row_of_ordered_numbers_needs_a_word_from_the_user(read, X):
-    table = text(pd.DataFrame(X, columns=[400, 410, 420, 430, 440]))
+@pytest.mark.parametrize("names", [[0.5, 1.0, 1.5, 2.0, 2.5], [7157, 672, 675, 1956, 60]])
+def test_a_first_row_of_unusual_numbers_needs_a_word_from_the_user(read, X, names):
+    table = text(pd.DataFrame(X, columns=names))
     with pytest.raises(InputError, match=r"line 1 .* --header"):
         read(table)
     assert_array_equal(read(table, header="yes").features, X)
@@ -199,6 +210,11 @@ def test_decimal_marks_are_proved_or_asked_for(read, cells, options, expected):
         assert read(table, **options).features.ravel().tolist() == expected
 
 
+def test_one_column_with_decimal_commas_is_not_two(read):
+    assert read("1,5\n2,25\n3,07\n").features.tolist() == [[1.5], [2.25], [3.07]]
+    assert read("1,5\n2,5\n", decimal="comma").features.tolist() == [[1.5], [2.5]]
+
+
 def test_transposing_finds_ids_and_a_row_of_labels(read, frame, X):
     genes = frame.set_index("sample").T
     data = read(text(genes, index=True), transpose=True)
@@ -206,6 +222,8 @@ def test_transposing_finds_ids_and_a_row_of_labels(read, frame, X):
     assert data.ids.tolist() == frame["sample"].tolist()
     assert data.labels.tolist() == frame["group"].tolist()
     assert "--transpose" in " ".join(read(text(genes[1:], index=True)).reading)
+    coded = text(genes[1:].set_axis([7157, 672, 675, 1956, 60]), index=True, index_label="code")
+    assert_array_equal(read(coded, transpose=True).features, X)
     assert_array_equal(read(savetxt(X.T), transpose=True).features, X)
 
 
@@ -236,6 +254,7 @@ def test_a_bad_row_is_refused_with_its_place(read, frame, line, message):
         (lambda f: text(f.iloc[:, 2:]).replace("gene3,", ""), "5 fields where the header has 4"),
         (lambda f: text(f.assign(gene1=["<LOD"] * 29 + [2])), "'<LOD' is not a number"),
         (lambda f: text(f.assign(z="b")).replace(",b\n", ',"b\n', 1), "quote in line 2"),
+        (lambda f: text(pd.concat([f, f.iloc[:, 2:].sum().to_frame().T])), "line 32: .* sum"),
         (lambda f: text(f[:0]), "no rows"),
         (lambda f: text(f.iloc[:, :2]), "no columns of numbers"),
         (lambda f: " \n", "empty"),

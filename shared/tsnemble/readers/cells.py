@@ -58,7 +58,7 @@ class Table:
         rows = np.flatnonzero(~unwanted)
         return replace(
             self,
-            numbers=self.numbers.T.take(rows, axis=1).T,
+            numbers=self.numbers[rows],
             kinds=self.kinds.T.take(rows, axis=1).T,
             text=lambda column: self.text(column).take(rows),
             place=lambda row: self.place(rows[row]),
@@ -70,23 +70,47 @@ def parse_columns(
     columns: Sequence[pa.ChunkedArray], decimal: Decimal, dtype: type = np.float64
 ) -> tuple[NDArray[np.floating[Any]], NDArray[np.uint8]]:
     """Return the `numbers` and `kinds` of columns of text or numbers, where null is empty."""
-    shape = len(columns), len(columns[0])
+    shape = len(columns[0]), len(columns)
     numbers: NDArray[np.floating[Any]] = np.empty(shape, dtype)
-    kinds = np.zeros(shape, np.uint8)
-    for column, values, kind in zip(columns, numbers, kinds, strict=True):
+    kinds = np.zeros(shape, np.uint8, order="F")
+    step = max(2**19 // len(columns), 2**9)
+    block = np.empty((len(columns), min(step, shape[0])))
+    for start in range(0, shape[0], step):
+        rows = slice(start, start + step)
+        values = block[:, : len(numbers[rows])]
+        _parse_block([column[rows] for column in columns], decimal, values, kinds[rows].T)
+        np.add(values.T, 0.0, out=numbers[rows])  # turns -0 into 0, as some programs do
+    return numbers, kinds
+
+
+def _parse_block(
+    columns: list[pa.ChunkedArray], decimal: Decimal, values: NDArray[Any], kinds: NDArray[Any]
+) -> None:
+    """Fill `values` and `kinds`, which have a row for each column."""
+    mixed = []
+    for i, column in enumerate(columns):
         try:
-            values[:] = _plain_numbers(column, decimal).to_numpy()
+            values[i] = _plain_numbers(column, decimal).to_numpy()
         except pa.ArrowInvalid:
-            values[:], kind[:] = _parse_each(trimmed(column), decimal)
-            continue
-        if not (finite := np.isfinite(values)).all():
-            kind[:] = np.where(column.is_null().to_numpy(), Kind.EMPTY, ~finite * Kind.MISSING)
-    return numbers.T, kinds.T
+            mixed.append(i)
+            values[i] = 0
+    for i in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
+        missing = ~np.isfinite(values[i]) * Kind.MISSING
+        kinds[i] = np.where(columns[i].is_null().to_numpy(), Kind.EMPTY, missing)
+    if mixed:
+        text = trimmed(pa.chunked_array([part for i in mixed for part in columns[i].chunks]))
+        values[mixed], kinds[mixed] = (
+            x.reshape(len(mixed), -1) for x in _parse_each(text, decimal)
+        )
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.Array:
     text = column.cast(pa.large_string()).combine_chunks()
     return pc.utf8_trim_whitespace(text).fill_null("")
+
+
+def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False))
 
 
 def decimal_mark(cells: Iterable[str]) -> Decimal:
@@ -111,7 +135,7 @@ def _plain_numbers(column: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray
 
 def _parse_each(text: pa.Array, decimal: Decimal) -> tuple[NDArray[Any], NDArray[Any]]:
     kinds, values = np.full(len(text), Kind.WORD, np.uint8), np.full(len(text), np.nan)
-    open_rows = np.arange(len(text))
+    open_rows = np.flatnonzero(matches(text, f"^(|{MISSING}|{MEASURED})$"))
     for kind, pattern in (
         (Kind.NUMBER, NUMBER[decimal]),
         (Kind.EMPTY, ""),
@@ -119,10 +143,11 @@ def _parse_each(text: pa.Array, decimal: Decimal) -> tuple[NDArray[Any], NDArray
         (Kind.UNREADABLE, MEASURED),
     ):
         if len(open_rows):
-            hits = pc.match_substring_regex(text.take(open_rows), f"^({pattern})$")
-            hits = hits.to_numpy(zero_copy_only=False)
+            hits = matches(text.take(open_rows), f"^({pattern})$")
             kinds[open_rows[hits]], open_rows = kind, open_rows[~hits]
 
+    if (kinds != Kind.NUMBER).all():
+        return values, kinds
     mark = "," if decimal == "comma" else "."
     digits = pc.replace_substring(text.filter(kinds == Kind.NUMBER), "−", "-")
     digits = pc.replace_substring_regex(digits, f"[^0-9eE{mark}+-]", "")

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tsnemble.dataset import counted
 from tsnemble.errors import InputError
-from tsnemble.readers.cells import NUMBER, Kind, Table
+from tsnemble.readers.cells import NUMBER, Kind, Table, matches
 from tsnemble.readers.layout import NO_ROWS
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import (
@@ -48,8 +47,14 @@ class Column:
         return self.table.text(self.index)
 
     @cached_property
-    def distinct(self) -> int:
-        return len(self.text.unique())
+    def variety(self) -> float:
+        """The share of its cells that differ from all above them, going by the first 100,000."""
+        cells = self.text[:100_000]
+        return len(cells.unique()) / len(cells)
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.is_varied and len(self.text.unique()) == 1
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -80,18 +85,18 @@ class Column:
     @property
     def is_varied(self) -> bool:
         """Whether it could name the rows, allowing for some that are repeated."""
-        return 2 * self.distinct > len(self.numbers)
+        return self.variety > 0.5
 
     @property
     def is_measurement(self) -> bool:
         """Whether the cells are meant as features. A stray word must not change the answer."""
         first, name = self.index == 0, self.name
-        if first and (self.table.row_names or self.is_unnamed):
+        if names_ids(name) or (first and (self.table.row_names or self.is_unnamed)):
             return False
-        if names_ids(name) or names_labels(name):
+        if names_labels(name):
             return self.has_fractions and not self.counts[Kind.WORD]
         if (first or self.is_unnamed) and (self.is_counter or self._is_zero_padded):
-            return self.table.numbers.shape[1] == 1
+            return len(self.table.numbers.T) == 1
         if not self.table.kinds[:, self.index].any():
             return True
         measured = self.counts[Kind.NUMBER] + self.counts[Kind.UNREADABLE]
@@ -99,11 +104,11 @@ class Column:
 
     @property
     def _is_zero_padded(self) -> bool:
-        return not self.has_fractions and bool(_matches(self.text, "^0[0-9]+$").any())
+        return not self.has_fractions and bool(matches(self.text, "^0[0-9]+$").any())
 
     def values(self) -> NDArray[Any]:
         """The cells as integers if that changes none of them, or else as text."""
-        if _matches(self.text, "^(0|-?[1-9][0-9]{0,17})$").all():
+        if matches(self.text, "^(0|-?[1-9][0-9]{0,17})$").all():
             return np.asarray(self.text.cast(pa.int64()))
         return np.asarray(self.text.to_numpy(zero_copy_only=False))
 
@@ -111,7 +116,7 @@ class Column:
         """Like `values`, but cluster 1 is 1 even where it was saved as 1.0 or 1.000e+00."""
         if (
             not self.has_fractions
-            and _matches(self.text, r"^-?[0-9]{1,9}\.[0-9]+(e\+0[0-9])?$").all()
+            and matches(self.text, r"^-?[0-9]{1,9}\.[0-9]+(e\+0[0-9])?$").all()
         ):
             return self.numbers.astype(np.int64)
         return self.values()
@@ -126,14 +131,14 @@ def columns_of(table: Table) -> list[Column]:
 def pick_ids(columns: list[Column]) -> Column | None:
     """One that is named as ids, or else the first that is more than a count of the rows."""
     varied = [c for c in columns if (names_ids(c.name) or not names_labels(c.name)) and c.is_varied]
-    unique = [c for c in varied if c.distinct == len(c.numbers)]
+    unique = [c for c in varied if c.variety == 1]
     return min(unique or varied, key=lambda c: (not names_ids(c.name), c.is_counter), default=None)
 
 
 def pick_labels(columns: list[Column]) -> Column | None:
     """The best named as labels, or else the first whose values recur."""
-    groups = [c for c in columns if names_labels(c.name) or (c.distinct > 1 and not c.is_varied)]
-    return min(groups, key=lambda c: (c.distinct == 1, label_rank(c.name)), default=None)
+    groups = [c for c in columns if names_labels(c.name) or not (c.is_constant or c.is_varied)]
+    return min(groups, key=lambda c: (c.is_constant, label_rank(c.name)), default=None)
 
 
 def table_source(table: Table, options: ReadOptions) -> Source:
@@ -177,25 +182,33 @@ def table_source(table: Table, options: ReadOptions) -> Source:
     wide = len(features) > len(table.numbers) and not labels
     if not options.transpose and (wide or (ids and names_features(ids.name))):
         notes.append("If the samples are the file's columns, use --transpose.")
-    return Source(
-        _matrix(table, [column.index for column in features]),
-        ids.values() if ids else None,
-        labels.label_values() if labels else None,
-        notes,
-    )
+    row_ids = ids.values() if ids else None
+    row_labels = labels.label_values() if labels else None
+    matrix = _compact(table.numbers, [column.index for column in features])
+    if _ends_in_totals(matrix):
+        raise InputError(f"Remove {table.place(len(matrix) - 1)}: it is the sum of the other rows.")
+    return Source(matrix, row_ids, row_labels, notes)
 
 
-def _matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return np.asarray(pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False))
-
-
-def _matrix(table: Table, features: list[int]) -> NDArray[Any]:
-    matrix = np.empty((len(table.numbers), len(features)), table.numbers.dtype)
-    step, columns = max(64, 2**16 // len(features)), np.array(features)
-    for start in range(0, len(matrix), step):  # in blocks, as the memory order changes
-        rows = slice(start, start + step)
-        np.add(table.numbers[rows, columns], 0.0, out=matrix[rows])  # some programs write -0 as 0
+def _compact(numbers: NDArray[Any], features: list[int]) -> NDArray[Any]:
+    """Move the features to the front of the memory of `numbers`, which spoils the rest."""
+    if len(features) == numbers.shape[1]:
+        return numbers
+    matrix = numbers.ravel()[: len(numbers) * len(features)].reshape(len(numbers), -1)
+    step, columns = 2**16 // numbers.shape[1] + 1, np.array(features)
+    for start in range(0, len(matrix), step):
+        matrix[start : start + step] = numbers[start : start + step].take(columns, axis=1)
     return matrix
+
+
+def _ends_in_totals(matrix: NDArray[Any]) -> bool:
+    """Whether the last row is the sum of the others, in too many cells for chance."""
+    above, last = matrix[:-1, :20], matrix[-1, :20]
+    if len(above) < 10 or np.count_nonzero(last) < 3:
+        return False
+    with np.errstate(all="ignore"):
+        adds_up = all(np.isclose(x.sum(), y, 1e-3, 0) for x, y in zip(above.T, last, strict=True))
+    return adds_up and int(np.count_nonzero(above)) > 2 * len(last)
 
 
 def _check_cells(table: Table, features: list[Column], ids: Column | None) -> None:
@@ -238,7 +251,9 @@ def _transposed(table: Table) -> Table:
     # Rows of labels put words in every column, so a column is judged by most of its cells.
     is_text = 2 * (table.kinds >= Kind.EMPTY.value).sum(axis=0) > len(table.kinds)
     first = columns[0]
-    is_text[0] |= names_features(first.name) or not first.is_measurement
+    codes = not first.has_fractions and first.variety == 1  # as Entrez ids are
+    codes = codes and table.names is not None and all(c.has_fractions for c in columns[1:9])
+    is_text[0] |= codes or names_features(first.name) or not first.is_measurement
     samples = [column.index for column in columns if not is_text[column.index]]
     others = [column for column in columns if is_text[column.index]]
     if not samples:

@@ -218,7 +218,7 @@ def _header_row(head: Sequence[Row], above: list[int], body: _Body) -> int | Non
 
 def _numbers_are_names(row: Row, body: _Body, place: str) -> bool:
     """Whether a first row of numbers is a header, such as pandas' 0, 1, 2 or wavelengths."""
-    others, numeric = body.others(row)[-100:], body.numeric
+    others = body.others(row)[-100:]
     if not others or len(row) != body.width:
         return False
     for i, cell in enumerate(row):
@@ -227,7 +227,12 @@ def _numbers_are_names(row: Row, body: _Body, place: str) -> bool:
         )
         if telling and not any(other[i] == cell for other in others):
             # An empty corner above fractions is a missing value instead.
-            return bool(cell) or 0 not in numeric or _could_name_rows([o[0] for o in others])
+            return bool(cell) or 0 not in body.numeric or _could_name_rows([o[0] for o in others])
+
+    numeric = [i for i in body.numeric if is_measured(row[i])]
+
+    def is_whole(cells: Row) -> bool:
+        return all(cells[i].lstrip("-").isdigit() for i in numeric)
 
     def steps(cells: Row) -> set[float]:
         digits = [cells[i].replace(",", ".") for i in numeric]
@@ -242,14 +247,20 @@ def _numbers_are_names(row: Row, body: _Body, place: str) -> bool:
     counts = [row[i] for i in numeric] in (
         [str(i + s) for i in range(len(numeric))] for s in (0, 1)
     )
-    whole = all(other[i].lstrip("-").isdigit() for other in others for i in numeric)
-    if counts and (not whole or len(numeric) >= 8) and steps(others[-1]) != {1.0}:
+    whole = sum(map(is_whole, others))
+    if counts and (whole < len(others) or len(numeric) >= 8) and steps(others[-1]) != {1.0}:
         return bool(numeric)
-    if (counts and row[0] == "0" and len(numeric) > 1) or (
-        is_scale(row) and not any(map(is_scale, others))
-    ):
+    # Such as years above fractions.
+    codes = (
+        is_whole(row)
+        and not whole
+        and len(others) > 5
+        and len({row[i] for i in numeric}) == len(numeric) > 1
+    )
+    scale = is_scale(row) and not any(map(is_scale, others))
+    if codes or scale or (counts and row[0] == "0" and len(numeric) > 1):
         raise InputError(
-            f"The numbers in {place} are in order, so they may be column names or data; "
+            f"The numbers in {place} are unlike the rest, so they may be column names or data; "
             "say which with --header yes or --header no."
         )
     return False

@@ -28,7 +28,7 @@ _LABELS = [
 ]
 _NO_NAME = re.compile(r"|unnamed_\d+|index_level_\d+")
 _FEATURE_LIST = re.compile(
-    r"(gene|feature|protein|marker|probe|symbol)s?(_?(ids?|names?|symbols?))?"
+    r"(gene|feature|protein|marker|probe|symbol|entrez)s?(_?(ids?|names?|symbols?))?"
 )
 
 

@@ -36,7 +36,9 @@ _GLANCE = 4096  # the characters of a line that decide the separator
 def read_text(data: bytes, options: ReadOptions, limits: Limits) -> Table:
     data, notes = _as_utf8(data, options.encoding)
     lines = _head_lines(data)
-    separator = _separator([line[:_GLANCE].decode(errors="ignore") for line in lines])
+    separator = _separator(
+        [line[:_GLANCE].decode(errors="ignore") for line in lines], options.decimal
+    )
     # Blank lines are padded to the table's width, so its size can far exceed the file's.
     rows = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
     fields = (len(line.split(None if separator == " " else separator.encode())) for line in lines)
@@ -106,11 +108,14 @@ def _head_lines(data: bytes) -> list[bytes]:
     return lines
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], decimal: Decimal) -> str:
     """The separator that splits most of the lower lines, and sets the most numbers free."""
     lines = [line.strip("\r\n") for line in lines if re.search(r"\w", line)]
     lines = [line for line in lines if not is_remark([line])] or lines
     lines = lines[len(lines) // 2 :][:30]
+    one_number_each = all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line) for line in lines)
+    if one_number_each and (decimal == "comma" or any(re.search("^-0,|,0.", x) for x in lines)):
+        return ";"  # a single column with decimal commas
     numbers = {}
     for separator in _SEPARATORS:
         rows = [next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines]
