@@ -2,7 +2,8 @@
 """Set up .venv from the lock files, then do one thing in it. Needs only Python 3.11 or later.
 
 ./do demo     run `tsnemble demo`
-./do check    run ruff, mypy, import-linter and pytest
+./do check    run ruff, mypy, import-linter and pytest; fetches Redis, Compose and Chromium
+              into .tools if they are not installed
 ./do lock     rewrite the lock files from pyproject.toml
 """
 
@@ -30,7 +31,8 @@ def install_uv():
 
 
 def install(lock):
-    run("uv", "pip", "install", "--quiet", "--python", VENV, "-r", lock, "--editable", ".")
+    options = "--quiet", "--compile-bytecode", "--python", VENV
+    run("uv", "pip", "install", *options, "-r", lock, "--editable", ".")
 
 
 def demo(*arguments):
@@ -44,6 +46,8 @@ def check(*arguments):
     run("ruff", "format", "--check", ".", "do")
     run("mypy")
     run("lint-imports")
+    run("python", "-m", "tests.service.tools")
+    os.environ["PATH"] += os.pathsep + str(ROOT / ".tools" / "bin")
     run("pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
 
 
