@@ -121,15 +121,18 @@ def decimal_mark(cells: Iterable[str]) -> Decimal:
     return "point" if lead > 0 else "comma" if lead < 0 else "auto"
 
 
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")  # a point between thousands then fails the cast
 _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 
 
 def _plain_numbers(column: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
     """The quick way, for a column that holds only numbers. Arrow rounds correctly."""
     if decimal == "comma" and pa.types.is_string(column.type):
-        if pc.any(pc.match_substring(column, ".")).as_py():
-            raise pa.ArrowInvalid("a point may stand between thousands")
-        column = pc.replace_substring(column, ",", ".")
+        text = pa.concat_arrays(column.chunks)
+        valid, offsets, letters = text.buffers()
+        swapped = pa.py_buffer(bytes(letters or b"").translate(_SWAP_MARKS))
+        text = pa.Array.from_buffers(text.type, len(text), [valid, offsets, swapped])
+        column = pa.chunked_array([text])
     return pc.call_function("cast", [column], _TO_FLOAT)
 
 
