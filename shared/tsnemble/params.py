@@ -13,6 +13,13 @@ DEFAULT_PERPLEXITY = 30.0
 FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 
 Kind = Literal["embedding", "ensemble"]
+MetricName = Literal[
+    "euclidean", "cosine", "correlation", "manhattan", "precomputed",
+    # The rest of scikit-learn's, which its own exact search measures.
+    "braycurtis", "canberra", "chebyshev", "cityblock", "dice", "hamming", "haversine", "jaccard",
+    "l1", "l2", "mahalanobis", "minkowski", "nan_euclidean", "rogerstanimoto", "russellrao",
+    "seuclidean", "sokalsneath", "sqeuclidean", "yule",
+]  # fmt: skip
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -45,7 +52,7 @@ class MapParams(BaseModel):
         description="a number from 1 to one less than the rows: about how many neighbours each "
         "row attends to; by default 30, or less where the rows are few",
     )
-    metric: str = Field(
+    metric: MetricName = Field(
         "euclidean",
         description="the name of a metric: euclidean, cosine, correlation, manhattan, "
         "precomputed, or another of scikit-learn's",
@@ -106,6 +113,11 @@ class MapParams(BaseModel):
                 f"but is {perplexity:g}."
             )
         precomputed = self.metric == "precomputed"
+        if precomputed and n_rows != n_features:
+            raise InputError(
+                "metric='precomputed' needs a square distance matrix, "
+                f"but this one is {n_rows} × {n_features}."
+            )
         if precomputed and self.pca_components:
             raise InputError("pca_components needs features, but metric='precomputed' has none.")
         if (self.pca_components or 0) > min(n_rows, n_features):

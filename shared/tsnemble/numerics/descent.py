@@ -45,6 +45,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
     links = affinities.links
     parts, repel = links.split(team), Repulsion(n, affinities.exact, team)
     stepper = Stepper(y, schedule.rate)
+    growth = _growth(n, dims, alpha)
     history: list[tuple[int, float, float]] = []
 
     def attract(first: int, last: int) -> None:
@@ -59,6 +60,9 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
         stepper.step(exaggeration, z, schedule.momentum[index])
 
+        if schedule.swelling[index] and growth > 1:
+            y *= growth ** float(schedule.swelling[index])
+
         done = index + 1
         if done % EPOCH == 0 or done == len(schedule):
             cost = packed_cost(affinities, y, alpha, team, repel(y, alpha, stepper.push))
@@ -71,6 +75,15 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
     result = Descent(centred(affinities.unpack(y, dims)), np.array(history))
     _check(result, affinities)
     return result
+
+
+def _growth(n: int, dims: int, alpha: float) -> float:
+    """How much to enlarge the map once the exaggeration is over.
+
+    Many points or a heavy tail want a very large map. Its own forces, which move each point only so
+    far in a step, would take thousands of iterations to get there.
+    """
+    return float(max(n / 10_000, 1) ** (0.4 / max(dims, 2)) * 100 ** np.clip(alpha - 1, 0, 1))
 
 
 def _hold_open(y: Floats, stepper: Stepper) -> None:

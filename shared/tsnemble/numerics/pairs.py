@@ -22,7 +22,7 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.tail import log_weight, weight_and_slope
+from tsnemble.numerics.tail import log_weight, rough_weight_and_slope, weight_and_slope
 from tsnemble.numerics.team import Team
 
 _BINS_PER_CUTOFF = 4  # along the last axis; the others have one
@@ -92,7 +92,7 @@ class NearPairs:
         bins_per_unit = np.full(y.shape[1], cap.squared_cutoff**-0.5, np.float32)
         bins_per_unit[-1] *= _BINS_PER_CUTOFF
         self._shape = (size * bins_per_unit).astype(np.int64) + 1
-        self._cap, self._alpha = np.array(cap, np.float32), np.float32(alpha)
+        self._cap, self._alpha = np.array(cap, np.float32), None if alpha == 1 else float(alpha)
         self._sorted = as_points(np.zeros((len(y) + WIDTH, y.shape[1]), np.float32))
         self._order, self._bins, self._starts = _sort(
             as_points(y), origin, bins_per_unit, self._shape, self._sorted
@@ -148,7 +148,7 @@ def _near_pairs(
     starts: Ints,
     shape: Ints,
     cap: Floats,
-    alpha: np.float32,
+    alpha: float | None,
     start: int,
     stop: int,
     push: Points,
@@ -173,11 +173,11 @@ def _near_pairs(
                         squared = squared_norm(gap)
                         # At the cutoff the kernel and its cap cancel, so clamping drops far pairs.
                         squared = if_less(squared, squared_cutoff, squared, squared_cutoff)
-                        weight, slope = weight_and_slope(squared, alpha)
+                        weight, slope = rough_weight_and_slope(squared, alpha)
                         t = squared_cutoff - squared
                         chord = slope_at_cutoff + t * bend
-                        weight_sum += weight - (value + t * chord)
-                        force += (slope - (chord + t * bend)) * gap
+                        weight_sum += weight - value - t * chord
+                        force += (slope - chord - t * bend) * gap
             store(forces, 0, force)
             store(weights, 0, weight_sum)
             for lane in range(count):

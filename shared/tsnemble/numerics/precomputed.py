@@ -11,11 +11,6 @@ _ROUNDING = 1e-5  # of the largest distance
 
 
 def check_distances(matrix: Matrix) -> None:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(
-            "metric='precomputed' needs a square distance matrix, "
-            f"but this one is {matrix.shape[0]} × {matrix.shape[1]}."
-        )
     diagonal, noise = matrix.diagonal(), _ROUNDING * float(matrix.max())
     # The root of a rounded square is far rougher than the square.
     if diagonal.max() > np.sqrt(_ROUNDING) * matrix.max():

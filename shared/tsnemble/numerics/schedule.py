@@ -10,14 +10,41 @@ from tsnemble.params import MapParams
 
 EPOCH = 50  # iterations between looks at the cost
 
-# Where a run starts: from nothing much, from a finished map, or from the consensus's layout.
-Origin = Literal["scratch", "map", "layout"]
+# What a run starts from, if not from `init`: a finished map, or the consensus's layout.
+Origin = Literal["map", "layout"]
+
+# A course is a list of (iteration, exaggeration, momentum), with smooth changes in between.
+Course = list[tuple[int, float, float]]
+
+# Under a high enough exaggeration only the data's broadest structure can unfold, and finer structure
+# follows as it falls. Momentum first carries far-flung parts together. It is then kept low, since it
+# would let all structure grow equally fast, and leave the layout to the seed.
+_FROM_NOISE: Course = [
+    (0, 300, 0.93),
+    (50, 300, 0.85),
+    (70, 150, 0.6),
+    (200, 12, 0.55),
+    (220, 6, 0.9),
+    (290, 1, 0.95),
+    (500, 1, 0.95),
+]
+# A start that says something about the data would be wiped out by that.
+_FROM_A_START: Course = [(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)]
+# Enough to let a stray point cross to its cluster, too little to move the clusters.
+_REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
+
+_LEARNING_ITERATIONS = 6 * EPOCH  # added while α is learned, since it moves a tenth an epoch
+_SWELLING_ITERATIONS = 130
+_SETTLING_ITERATIONS = 20
 
 
 @dataclass(frozen=True)
 class Schedule:
-    exaggeration: Doubles  # one value per iteration
+    """The first three have one value per iteration."""
+
+    exaggeration: Doubles
     momentum: Doubles
+    swelling: Doubles  # the share of the help that a large map gets in spreading out
     rate: float | None  # None: each point's step follows its stiffness
     alpha: float  # the first, if `learn_alpha`
     learn_alpha: bool
@@ -27,36 +54,39 @@ class Schedule:
         return len(self.exaggeration)
 
 
-def plan(params: MapParams, origin: Origin = "scratch", alpha: float | None = None) -> Schedule:
-    """The schedule that `params` name, with their overrides. `alpha` is where learning resumes."""
-    learn_alpha = params.alpha == "auto"
-    if params.alpha != "auto":
-        alpha = params.alpha
+def plan(params: MapParams, origin: Origin | None = None, alpha: float = 0.5) -> Schedule:
+    """The schedule that `params` name, with their overrides. A learned α sets out from `alpha`."""
+    learning, classic = params.alpha == "auto", params.schedule == "classic"
     rate = None if params.learning_rate == "auto" else params.learning_rate
     peak = None if params.early_exaggeration == "auto" else params.early_exaggeration
-    classic = params.schedule == "classic"
     if classic:
         # The tail weight's article runs twice as long, and without exaggeration.
-        length = params.max_iter or (2000 if learn_alpha else 1000)
-        peak = 1 if origin == "layout" else peak or (1 if learn_alpha else 4)
-        exaggeration = np.where(np.arange(length) < 50, float(peak), 1.0)
-        rate = rate or 100
+        steps = np.arange(params.max_iter or (2000 if learning else 1000))
+        peak = 1 if origin == "layout" else peak or (1 if learning else 4)
+        exaggeration, rate = np.where(steps < 50, float(peak), 1.0), rate or 100
     else:
-        length = params.max_iter or (1000 if rate else 800 if learn_alpha else 400)
-        exaggeration = _easing(length, peak or 12, origin, learn_alpha)
+        # Plain steps of a given rate would not survive the highest exaggeration.
+        from_noise = params.init == "random" and not rate
+        course = _REFINING if origin else _FROM_NOISE if from_noise else _FROM_A_START
+        exaggeration, momentum = _follow(course, learning, params.max_iter or (rate and 1000))
+        if peak and not (origin and peak > course[0][1]):
+            exaggeration **= np.log(peak) / np.log(course[0][1])
+
+    swelling = np.zeros(len(exaggeration))
     if rate:
-        momentum = np.where(np.arange(length) < 250, 0.5, 0.8)
-    else:
-        # The points are left to settle at the end.
-        momentum = np.interp(np.arange(length), [length - 20, length], [0.95, 0.7])
-    first_alpha = 0.5 if alpha is None else alpha
-    return Schedule(exaggeration, momentum, rate, first_alpha, learn_alpha, stop_early=classic)
+        momentum = np.where(np.arange(len(exaggeration)) < 250, 0.5, 0.8)
+    elif not origin:
+        free = np.flatnonzero(exaggeration[: -EPOCH - _SETTLING_ITERATIONS] == 1)
+        swelling[free[:_SWELLING_ITERATIONS]] = 1 / _SWELLING_ITERATIONS
+    alpha = alpha if params.alpha == "auto" else params.alpha
+    return Schedule(exaggeration, momentum, swelling, rate, alpha, learning, stop_early=classic)
 
 
-def _easing(length: int, peak: float, origin: Origin, learn_alpha: bool) -> Doubles:
-    """Hold the peak, then ease off geometrically, which leaves clusters time to pass each other."""
-    held, eased = 0.2, 0.55
-    if origin != "scratch":
-        peak, held, eased = min(peak, 3), 0.0, 0.4
-    shares = np.arange(length) / length * (2 if learn_alpha else 1)
-    return np.asarray(peak ** np.interp(shares, [held, eased], [1, 0]))
+def _follow(course: Course, learning: bool, length: float | None) -> tuple[Doubles, Doubles]:
+    """A course's exaggeration and momentum, stretched to `length` iterations if that is given."""
+    iterations, exaggerations, momenta = np.array(course).T
+    iterations[-1] += learning * _LEARNING_ITERATIONS
+    times = np.linspace(0, iterations[-1], int(length or iterations[-1]), endpoint=False)
+    settling = np.interp(times, [iterations[-1] - _SETTLING_ITERATIONS, iterations[-1]], [1, 0.7])
+    exaggeration = np.exp(np.interp(times, iterations, np.log(exaggerations)))
+    return exaggeration, np.minimum(np.interp(times, iterations, momenta), settling)

@@ -9,7 +9,9 @@ import numpy as np
 from tsnemble.numerics.arrays import Floats, Points, as_points, inlined, kernel
 from tsnemble.numerics.lanes import WIDTH, Lanes, if_less, load, sqrt, squared_norm, store
 
-_LONGEST_STEP = 5.0  # in lengths of a typical link; it keeps points from flying off
+# In lengths of a typical link. The first only keeps points from flying off. The second is a trust
+# region: stiffness says little about places farther away, and longer steps heat small maps up.
+_LONGEST_PLAIN_STEP, _LONGEST_STIFF_STEP = 5.0, 0.5
 
 
 class Stepper:
@@ -24,7 +26,8 @@ class Stepper:
 
     def step(self, exaggeration: float, z: float, momentum: float) -> None:
         total_stiffness = float(self.stiffness.sum())  # 1 / (1 + α d²) for a typical link
-        longest = _LONGEST_STEP / max(total_stiffness, 1e-12) ** 0.5
+        link = max(total_stiffness, 1e-12) ** -0.5
+        longest = link * (_LONGEST_PLAIN_STEP if self._rate else _LONGEST_STIFF_STEP)
         floor = 0.1 * total_stiffness / len(self.stiffness)
         numbers = np.array([exaggeration, 1 / z, momentum, longest, self._rate or 0, floor], "f4")
         _step(*self._state, self.stiffness, numbers)

@@ -25,6 +25,8 @@ def _fit(function: Callable[[Doubles], Doubles], degree: int) -> tuple[float, ..
 # Both are fitted with their value at 0 taken out, so that w(0) is exactly 1.
 _LOG2 = _fit(lambda x: np.log2(1 + x) / x, 6)
 _EXP2 = _fit(lambda x: (2**x - 1) / x, 4)
+_ROUGH_LOG2 = _fit(lambda x: np.log2(1 + x) / x, 3)
+_ROUGH_EXP2 = _fit(lambda x: (2**x - 1) / x, 2)
 
 
 @inlined
@@ -36,24 +38,30 @@ def _times_polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def log2(x: Lanes) -> Lanes:
-    """log₂ x for x > 0, to 2e-6."""
-    return exponent(x) + _times_polynomial(mantissa(x) - 1.0, _LOG2)
+def _log2(x: Lanes, fit: tuple[float, ...]) -> Lanes:
+    """log₂ x for x > 0."""
+    return exponent(x) + _times_polynomial(mantissa(x) - 1.0, fit)
+
+
+@inlined
+def _exp2(x: Lanes, fit: tuple[float, ...]) -> Lanes:
+    """2^x for x ≤ 0. It stops at 2^−80, since denormal numbers are slow."""
+    x = if_less(-80.0, x, x, -80.0)
+    whole = floor(x)
+    return ldexp(1.0 + _times_polynomial(x - whole, fit), whole)
 
 
 @inlined
 def exp2(x: Lanes) -> Lanes:
-    """2^x for x ≤ 0, to a relative 1e-6. It stops at 2^−80, since denormal numbers are slow."""
-    x = if_less(-80.0, x, x, -80.0)
-    whole = floor(x)
-    return ldexp(1.0 + _times_polynomial(x - whole, _EXP2), whole)
+    """2^x for x ≤ 0, to a relative 1e-6."""
+    return _exp2(x, _EXP2)
 
 
 @inlined
 def log2_weight(squared: Lanes, alpha: float) -> Lanes:
     if alpha < _GAUSSIAN_BELOW:
         return squared * (-1 / _LN2)
-    return log2(1.0 + alpha * squared) * (-1 / alpha)
+    return _log2(1.0 + alpha * squared, _LOG2) * (-1 / alpha)
 
 
 @inlined
@@ -64,6 +72,17 @@ def weight_and_slope(squared: Lanes, alpha: float) -> tuple[Lanes, Lanes]:
         return damping, damping * damping
     weight = exp2(log2_weight(squared, alpha))
     return weight, weight * damping
+
+
+@inlined
+def rough_weight_and_slope(squared: Lanes, alpha: float | None) -> tuple[Lanes, Lanes]:
+    """The same to about 1e-3, in half the time. None stands for α = 1, which compiles apart."""
+    if alpha is None:
+        weight = 1.0 / (1.0 + squared)
+        return weight, weight * weight
+    base = 1.0 + max(alpha, _GAUSSIAN_BELOW) * squared
+    slope = _exp2(_log2(base, _ROUGH_LOG2) * (-1 - 1 / max(alpha, _GAUSSIAN_BELOW)), _ROUGH_EXP2)
+    return slope * base, slope
 
 
 def log_weight(squared: Doubles | float, alpha: float) -> Doubles:
