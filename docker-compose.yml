@@ -20,7 +20,7 @@ x-tsnemble: &tsnemble
 
 x-environment: &environment
   TSNEMBLE_BROKER_URL: redis://redis:6379/0
-  TSNEMBLE_STORE: ${TSNEMBLE_STORE:-/store}
+  TSNEMBLE_STORE: /store  # or an s3:// URL, with the AWS_ variables in .env
 
 services:
   # It holds only hints, so it saves nothing and needs no volume.

@@ -24,6 +24,19 @@ _STATUSES: dict[type[Exception], int] = {
     errors.TsnembleError: 500,
     OSError: 507,  # the folder for temporary files
 }
+_MEANINGS = {
+    400: "The body cannot be parsed.",
+    401: "The token is missing or wrong.",
+    403: "The server has no token, and the request is from another machine or origin.",
+    404: "There is no such job, dataset, map or repeat.",
+    409: "Not in the state that the job or dataset is in now.",
+    413: "The body is over the server's limit.",
+    422: "The data or the parameters cannot work.",
+    429: "Too many jobs are unfinished.",
+    500: "Something in the store is damaged.",
+    503: "The store or the broker cannot be reached. Try again.",
+    507: "There is no room for the upload.",
+}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -35,7 +48,7 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`."""
     content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
-    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def answer_errors_with_problems(app: FastAPI) -> None:
@@ -49,6 +62,9 @@ async def _answer(request: Request, error: Exception) -> Response:
             return await _answer(request, error.__cause__)
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
+        match (fault := error.errors()[0])["loc"]:
+            case ("path", "job" | "dataset" as kind):
+                return problem(404, f"There is no {kind} {fault['input']!r}.")
         return problem(422, _sentence(error))
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):

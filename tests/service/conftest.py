@@ -5,7 +5,6 @@ from tests.service.cluster import Cluster
 from tsnemble import EnsembleTSNE
 
 QUICK = {"n_repeats": 3, "random_state": 0}
-ENDLESS = {"max_iter": 1_000_000, "n_repeats": 200}
 
 
 def blobs(rows=120, features=6):
@@ -16,6 +15,7 @@ def blobs(rows=120, features=6):
 
 
 X, LABELS = blobs()
+ENDLESS = {"X": blobs(1500)[0], "max_iter": 1_000_000, "n_repeats": 200}
 
 
 def assert_same_maps(result, expected):

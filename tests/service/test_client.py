@@ -82,7 +82,7 @@ def test_a_remote_run_writes_what_a_local_one_does(embedded, command, tmp_path):
 
 
 def test_jobs_are_shown_cancelled_and_removed(embedded, command):
-    job = embedded.client.ensemble(X, name="\x1b[2J", **ENDLESS)
+    job = embedded.client.ensemble(name="\x1b[2J", **ENDLESS)
     listing = command("jobs", "--server", embedded.url, "list", "--unfinished")
     assert job.id in listing
     assert r"'\x1b[2J'" in listing
@@ -95,7 +95,7 @@ def test_jobs_are_shown_cancelled_and_removed(embedded, command):
 
 
 def test_pruning_spares_what_is_unfinished(embedded, command):
-    ended, running = embedded.client.embed(X), embedded.client.ensemble(X, **ENDLESS)
+    ended, running = embedded.client.embed(X), embedded.client.ensemble(**ENDLESS)
     ended.wait(120)
     command("jobs", "prune", "--older-than", 0, "--yes")
     jobs, datasets = (

@@ -41,7 +41,7 @@ def finished(service, data):
 
 @pytest.fixture
 def endless(service):
-    job = service.client.ensemble(X, **ENDLESS)
+    job = service.client.ensemble(**ENDLESS)
     until(lambda: sum(attempt.task.startswith("repeat") for attempt in service.holders(job.id)) > 1)
     yield job
     job.delete()
@@ -76,6 +76,25 @@ def test_ids_labels_sparse_data_and_a_map_to_compare_arrive_as_given(service):
     assert_same_maps(result, local)
     assert result.manifest == local.manifest
     assert list(result.manifest["given"]) == ["compare"]
+
+
+def test_a_given_map_is_matched_to_the_rows_by_id(service):
+    frame = pd.DataFrame(X, index=[f"cell{row}" for row in range(len(X))])
+    start = frame[[0, 1]] * 1e-4
+    data, shuffled = (service.client.upload(table).id for table in (frame, start[::-1]))
+    request = {
+        "kind": "embedding",
+        "dataset": data,
+        "params": {"init": shuffled, "random_state": 0},
+    }
+    job = service.client.job(service.http.post("/v1/jobs", json=request).json()["id"])
+    local = TSNE(init=start, random_state=0).fit_transform(X)
+    np.testing.assert_array_equal(job.result(120).embedding, local)
+
+
+@pytest.mark.parametrize("path", ["jobs/nope", f"jobs/{'0' * 20}/report", "datasets/%2E%2E"])
+def test_what_never_existed_is_not_found(service, path):
+    assert_problem(service.http.get(f"/v1/{path}"), 404)
 
 
 def test_status_has_every_stage_and_the_drawn_seed(service, data):
@@ -211,7 +230,7 @@ def test_a_dataset_stays_until_its_jobs_have_ended(service, endless, expected):
         ({"max_iter": 10**9}, "TSNEMBLE_MAX_ITER"),
         ({"init": "/etc/hostname"}, "params.init"),
         ({"metric": "nearest"}, "metric"),
-        ({"metric": "precomputed"}, "precomputed"),
+        ({"metric": "precomputed"}, "square"),
         ({"colour": "red"}, "params.colour"),
     ],
 )

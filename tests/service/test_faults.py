@@ -7,9 +7,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.service.cluster import Cluster, until
+from tests.service.cluster import TSNEMBLE, Cluster, answers, free_port, until
 from tests.service.conftest import ENDLESS, LABELS, QUICK, X, assert_same_maps
-from tsnemble import EnsembleTSNE
+from tsnemble import Client, EnsembleTSNE
 from tsnemble.errors import CorruptError, JobFailedError
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.dispatch import Ticket
@@ -42,7 +42,7 @@ def either(request):
     return request.getfixturevalue(request.param)
 
 
-def paused_in_a_repeat(cluster):
+def paused_in_a_repeat(cluster, client=None):
     """Start a job, and return it with an attempt and its process, which is stopped mid-task."""
 
     def catch():
@@ -50,12 +50,14 @@ def paused_in_a_repeat(cluster):
             if attempt.task.startswith("repeat"):
                 process.suspend()
                 if not is_done(cluster, attempt):
-                    return attempt, process
+                    return job, attempt, process
                 process.resume()
-        return None
+        return job.id not in cluster.store.active_jobs()
 
-    job = cluster.client.ensemble(X, **SLOW)
-    return job, *until(catch, pause=0.005)
+    while True:  # on a busy machine, a job may slip by
+        job = (client or cluster.client).ensemble(X, **SLOW)
+        if (caught := until(catch, pause=0.005)) is not True:
+            return caught
 
 
 def is_done(cluster, attempt):
@@ -78,7 +80,8 @@ def test_a_workers_child_is_killed(either, undisturbed):
 
 
 def test_a_task_that_always_kills_its_worker_fails_its_job_alone(either, undisturbed):
-    doomed, other = either.client.embed(X, max_iter=10**6), either.client.ensemble(X, **SLOW)
+    doomed = either.client.embed(ENDLESS["X"], max_iter=10**6)
+    other = either.client.ensemble(X, **SLOW)
 
     def kill_whoever_tries():
         for process in either.holders(f"{doomed.id}.embedding").values():
@@ -102,7 +105,8 @@ def test_a_task_is_delivered_twice(celery, undisturbed):
     queue.close()
 
     def deliveries(outcome):
-        return len(celery.logged("task", job=job.id, task=attempt.task, outcome=outcome))
+        which = {"job": job.id, "task": attempt.task, "attempt": attempt.number}
+        return len(celery.logged("task", **which, outcome=outcome))
 
     until(lambda: deliveries("skipped") >= 2)
     assert deliveries("done") == 1
@@ -148,15 +152,27 @@ def test_redis_restarts_empty(celery, undisturbed, expected):
     assert all(worker.poll() is None for worker in celery.workers)
 
 
-def test_the_api_is_killed(either, undisturbed):
-    job, attempt, process = paused_in_a_repeat(either)
-    children = psutil.Process(either.api.pid).children(recursive=True)
-    either.api.kill()
+def test_the_embedded_server_is_killed_and_restarted(alone, undisturbed):
+    job, attempt, process = paused_in_a_repeat(alone)
+    children = psutil.Process(alone.api.pid).children(recursive=True)
+    alone.api.kill()
     process.resume()
-    either.start_api()
-    assert resumes(either, attempt)
+    alone.start_api()
+    assert resumes(alone, attempt)
     assert_same_maps(job.result(120), undisturbed)
     until(lambda: not any(map(is_alive, children)))
+
+
+def test_one_of_two_apis_is_killed(celery, undisturbed):
+    port = free_port()
+    second = celery.launch(TSNEMBLE, "serve", "--port", port)
+    until(lambda: answers(f"http://127.0.0.1:{port}/readyz"), pause=0.1)
+    with Client(f"http://127.0.0.1:{port}", celery.token) as client:
+        job, attempt, process = paused_in_a_repeat(celery, client)
+    second.kill()
+    process.kill()
+    assert resumes(celery, attempt)
+    assert_same_maps(celery.client.job(job.id).result(120), undisturbed)
 
 
 def is_alive(process):
@@ -228,7 +244,7 @@ def test_a_whole_worker_is_killed(celery, undisturbed):
 
 
 def test_sigterm_hands_tasks_back_and_ends_cleanly(either):
-    job = either.client.ensemble(X, **ENDLESS)
+    job = either.client.ensemble(**ENDLESS)
     until(lambda: either.holders(f"{job.id}.repeat"))
     leaving = either.workers or [either.api]
     children = [child for each in leaving for child in psutil.Process(each.pid).children(True)]

@@ -86,7 +86,7 @@ def test_the_report_draws_under_the_policy_that_it_is_served_with(page, embedded
 
 
 def test_watching_cancelling_and_deleting(page, embedded):
-    job = embedded.client.ensemble(X, **ENDLESS)
+    job = embedded.client.ensemble(**ENDLESS)
     sign_in(page, embedded.token)
     row = page.get_by_role("row").filter(has_text=job.id)
     expect(row).to_contain_text("repeat: 0 of 200 done")

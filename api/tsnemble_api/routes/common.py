@@ -11,8 +11,7 @@ from pydantic import BaseModel, Field
 from tsnemble.errors import CorruptError, NotFoundError
 from tsnemble.sdk.models import Id
 
-# An id is only ever a name in the store. Text of another shape could never have been one.
-IdInPath = Annotated[Id, Path()]
+IdInPath = Annotated[Id, Path()]  # its pattern keeps it from naming anything else in the store
 IdempotencyKey = Annotated[
     str | None,
     Header(max_length=256, description="Any text. A request that is sent again acts only once."),

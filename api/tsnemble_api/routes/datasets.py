@@ -23,8 +23,10 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 class UploadForm(ReadOptions):
     file: UploadFile = Field(description="the data, in any format that the command line reads")
     labels_file: UploadFile | None = Field(None, description="take the labels from this table")
-    reading: list[str] = Field(
-        [], description="from a client that has read the user's file itself: what it found"
+    reading: list[Annotated[str, Field(max_length=4000)]] = Field(
+        [],
+        max_length=100,
+        description="from a client that has read the user's file itself: what it found",
     )
 
 

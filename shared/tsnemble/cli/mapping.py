@@ -13,6 +13,7 @@ from tsnemble.errors import CorruptError, InputError, StoreError
 from tsnemble.params import PARAMS, EnsembleParams, Kind, MapParams, validated
 from tsnemble.pipeline import limits
 from tsnemble.pipeline.checks import Given, parse_request
+from tsnemble.pipeline.given import in_order_of
 from tsnemble.progress import show_progress
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import read_dataset
@@ -31,15 +32,17 @@ def map_digits(output: Path) -> None:
 
 def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
     values, output = chosen(PARAMS[kind], options), options["output"]
+    maps = {}
     if Path(values.get("init", "pca")).suffix:
-        values["init"] = read_dataset(Path(values["init"])).features
+        maps["init"] = read_dataset(Path(values["init"]))
     else:
         PARAMS[kind].parse(values)  # a slip of the keyboard should not wait for a large file
     if options["compare"]:
-        values["compare"] = read_dataset(options["compare"]).features
+        maps["compare"] = read_dataset(options["compare"])
     read_options = validated(ReadOptions, chosen(ReadOptions, options))
     dataset = read_dataset(options["file"], read_options, labels_file=options["labels_file"])
     click.echo("\n".join(dataset.reading))
+    values |= {name: in_order_of(dataset.ids, m.features, m.ids) for name, m in maps.items()}
     if options["server"]:
         from tsnemble.cli.remote import compute_remotely
 

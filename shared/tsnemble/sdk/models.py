@@ -137,6 +137,7 @@ class Problem(_Model):
     """An RFC 9457 problem document."""
 
     type: str = "about:blank"
-    title: str = Field(examples=["Unprocessable Content"])
-    status: int = Field(examples=[422])
-    detail: str = Field(examples=["perplexity must be from 1 to 59 for 60 rows, but is 100."])
+    title: str
+    status: int
+    detail: str
+    """A sentence that names the cause."""

@@ -9,6 +9,7 @@ from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullE
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
 from tsnemble.pipeline.checks import Given, parse_request
+from tsnemble.pipeline.given import in_order_of
 from tsnemble.sdk.models import JobRequest
 from tsnemble.service.datasets import Upload
 from tsnemble.service.job import Job, size_of
@@ -72,7 +73,7 @@ def _parse(store: Store, request: JobRequest, upload: Upload) -> tuple[MapParams
             other = Upload(store, values[name])
             if other.shape[1] > 3:  # before a large matrix is loaded
                 raise InputError(f"{name} must have 1 to 3 columns, but has {other.shape[1]:,}.")
-            values[name] = other.features
+            values[name] = in_order_of(upload.ids, other.features, other.ids)
     return parse_request(request.kind, values, upload.shape[0])
 
 

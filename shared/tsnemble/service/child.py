@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
@@ -23,8 +24,10 @@ class ChildLost(ServiceError):
 
 
 def preload(*modules: str) -> None:
-    """Name what every child will need. The caller itself loads none of it."""
-    _CONTEXT.set_forkserver_preload([__name__, *modules])
+    """Start loading what every child will need. The caller itself loads none of it."""
+    if _CONTEXT.get_start_method() == "forkserver":
+        _CONTEXT.set_forkserver_preload([__name__, *modules])
+        forkserver.ensure_running()
 
 
 class Child:

@@ -5,11 +5,13 @@ delivered twice runs once. A lease that is given back does not count as an attem
 left behind does. Leases hold no times: see `Sweeper`.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 from pydantic import BaseModel
 
+from tsnemble.errors import CorruptError
 from tsnemble.service.records import Records
 from tsnemble.store.folder import Folder
 
@@ -41,6 +43,11 @@ class Lease(BaseModel):
 class Leases(Records[Lease]):
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder, Lease)
+
+    def read(self, name: str) -> Lease | None:
+        with suppress(CorruptError):  # as a power cut leaves it: it runs out like any other
+            return super().read(name)
+        return None
 
     def latest(self, job: str) -> dict[str, Attempt]:
         """The last attempt at each of the job's tasks that has a lease."""

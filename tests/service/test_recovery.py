@@ -1,5 +1,6 @@
-"""The sweep's rules, one at a time, on a real store and a real Redis with no worker."""
+"""The rules of recovery, one at a time, on a real store and a real Redis with no worker."""
 
+import sys
 import time
 from contextlib import suppress
 
@@ -23,7 +24,7 @@ from tsnemble.service.settings import Settings
 
 class Bench:
     def __init__(self, cluster):
-        self.folder, self.store = cluster.folder, cluster.store
+        self.cluster, self.folder, self.store = cluster, cluster.folder, cluster.store
         self.settings = Settings(**cluster.settings)
         self.queue = CeleryQueue(self.settings)
         self.store.mark()
@@ -98,3 +99,21 @@ def test_a_damaged_job_holds_up_no_other(bench):
     damaged.run.folder.write("run.json", b"{")
     bench.sweeper().sweep()
     assert bench.queue.waiting() == {f"{sound.id}.affinities.0"}
+
+
+def test_a_cancel_ends_a_task_that_is_inside_a_long_call(bench):
+    job = bench.job()
+    script = f"""
+import time
+from tsnemble.service import runner
+runner.execute = lambda *_: time.sleep(600)
+runner.perform(runner.Settings(), runner.Attempt({job.id!r}, "affinities"))
+"""
+    process = bench.cluster.launch(sys.executable, "-c", script)
+    try:
+        until(bench.cluster.holders)
+        job.end("cancelled")
+        assert process.wait(10) == 1
+    finally:
+        bench.cluster.kill(process)
+    assert not bench.store.leases.latest(job.id)
