@@ -18,8 +18,8 @@ from tsnemble.numerics.arrays import Doubles, Ints, kernel
 
 Flags = NDArray[np.bool_]
 
-LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
-BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
+_LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
+_BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
 _LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
 _MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
 _SWALLOWED = 0.25  # a group with this share of its rows in another's territory touches that one
@@ -31,27 +31,29 @@ class Borders:
 
     territory: Ints  # (N,)
     own_share: Doubles  # (G,): of the rows' neighbours, those in their own group
-    openness: Doubles  # (G,): links across the border ÷ links across a cut inside, at most 1
+    inside: Doubles  # (G,): the links across a cut inside the territory
+    openness: Doubles  # (G,): the links across its border ÷ `inside`, at most 1
     links: scipy.sparse.csr_array  # (G, G): between two territories
     touching: scipy.sparse.csr_array  # (G, G): the first does not stand apart from the second
+    judged: Flags  # (G,): it has rows enough
     apart: Flags  # (G,)
 
 
 def neighbours_to_ask(codes: Ints, most: int) -> Ints:
     """How many neighbours to look at for each row: a small group has few of its own to find."""
     sizes = np.bincount(codes)
-    counts = np.where(sizes < LEAST_ROWS, most, np.minimum(2 * sizes // 3, most))
+    counts = np.where(sizes < _LEAST_ROWS, most, np.minimum(2 * sizes // 3, most))
     return counts.astype(np.int32)[codes]
 
 
 def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     """Row i is in group `codes[i]`, and links to the rows `lists[i, :counts[i]]`."""
     sizes = np.bincount(codes)
-    n_groups, judged = len(sizes), sizes >= LEAST_ROWS
+    n_groups, judged = len(sizes), sizes >= _LEAST_ROWS
     territory, own = _vote(lists, counts, codes, n_groups)
     areas, away = np.bincount(territory, minlength=n_groups), codes != territory
     sources, targets, depth = _walk_inwards(lists, counts, territory)
-    links = _tally(sources, targets, n_groups)
+    links = tally(sources, targets, n_groups)
     links = links + links.T
     border = links.sum(axis=1)
     inside = np.maximum(_inner_cuts(lists, counts, territory, depth, n_groups), border)
@@ -59,22 +61,23 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
 
     # A wide group's border may be narrow for it, and yet be all of a small neighbour's width.
     a, b = links.tocoo().coords
-    is_open = links.data > np.minimum(BOTTLENECK * inside[a], _LEANING * inside[b])
-    is_open &= np.minimum(areas[a], areas[b]) >= LEAST_ROWS
-    strays = _tally(codes[away], territory[away], n_groups)
+    is_open = links.data > np.minimum(_BOTTLENECK * inside[a], _LEANING * inside[b])
+    is_open &= np.minimum(areas[a], areas[b]) >= _LEAST_ROWS
+    strays = tally(codes[away], territory[away], n_groups)
     guest, host = strays.tocoo().coords
     lost = judged[guest] & (strays.data >= _SWALLOWED * sizes[guest])
-    swallowed = _tally(guest[lost], host[lost], n_groups)
-    touching = (_tally(a[is_open], b[is_open], n_groups) + swallowed + swallowed.T).astype(bool)
+    swallowed = tally(guest[lost], host[lost], n_groups)
+    touching = (tally(a[is_open], b[is_open], n_groups) + swallowed + swallowed.T).astype(bool)
 
-    apart = judged & (areas < len(codes)) & (openness <= BOTTLENECK) & (touching.sum(axis=1) == 0)
+    apart = judged & (areas < len(codes)) & (openness <= _BOTTLENECK) & (touching.sum(axis=1) == 0)
     apart &= strays.sum(axis=1) <= _MOST_STRAYS * sizes
     apart &= strays.sum(axis=0) <= _MOST_STRAYS * areas
     own_share = np.bincount(codes, own) / np.maximum(sizes, 1)
-    return Borders(territory, own_share, openness, links, touching, apart)
+    return Borders(territory, own_share, inside, openness, links, touching, judged, apart)
 
 
-def _tally(rows: Ints, columns: Ints, size: int) -> scipy.sparse.csr_array:
+def tally(rows: Ints, columns: Ints, size: int) -> scipy.sparse.csr_array:
+    """How often each (row, column) occurs."""
     return scipy.sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), (size, size))
 
 

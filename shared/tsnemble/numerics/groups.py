@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
-from tsnemble.numerics.borders import Borders, Flags, borders, neighbours_to_ask
+from tsnemble.numerics.borders import Borders, Flags, borders, neighbours_to_ask, tally
 from tsnemble.numerics.nearby import Nearby
 from tsnemble.numerics.team import Team
 
 _DATA_NEIGHBOURS = 20
 _PIECE_SHARE, _PIECE_ROWS = 0.1, 3  # anything smaller is a few strays, and no piece
 _PIECE_NEIGHBOURS = 7  # at the least
+# A map tears a group where it is thinnest, so pieces need a narrower neck than groups to be apart.
+_TORN_ABOVE = 0.05
 _NEXT_TO_SHARE = 0.25
 _SCOUTS = 2048  # rows, shared among the groups, that look for the nearest other group
 
@@ -33,20 +35,8 @@ class Survey:
 
 def survey(y: Floats, codes: Ints, k: int, team: Team) -> Survey:
     """Row i of the map `y` is in group `codes[i]`; the codes count from 0 and leave none out."""
-    sizes, counts, nearby = np.bincount(codes), neighbours_to_ask(codes, k), Nearby(y)
-    lists, reach = nearby.graph(counts, team)
-    found = borders(lists, counts, codes)
-
-    # In a small group that is in two, so many neighbours would reach from one piece to the other.
-    fewer = np.maximum(sizes // 3, _PIECE_NEIGHBOURS)[codes]
-    if len(small := np.flatnonzero(fewer < counts)):
-        reach[small] = nearby.around(small, fewer[small])[1]
-    # Among many points on one spot, each finds only a few of the rest: chain them together.
-    stacked = np.flatnonzero(reach == 0)
-    stacked = stacked[np.lexsort((*y[stacked].T, codes[stacked]))]
-    lists[stacked[1:], 0] = stacked[:-1]
-    reach = np.maximum(reach, np.median(reach))  # a gap narrower than the usual reach is none
-    piece = _join(as_points(np.ascontiguousarray(y)), lists, reach, codes)
+    sizes, (lists, counts) = np.bincount(codes), _links(y, codes, k, team)
+    found, piece = borders(lists, counts, codes), _join(lists, counts, codes)
     piece_sizes = np.bincount(piece, minlength=len(y))
     least = np.maximum(_PIECE_SHARE * sizes, np.minimum(_PIECE_ROWS, sizes))
     counted = piece_sizes >= least[codes]
@@ -62,7 +52,8 @@ def evidence(surveys: list[Survey], neighbours: Ints, codes: Ints) -> dict[str, 
 
     Returns:
         one_piece, apart: (R, G). own_share_on_maps: (G,).
-        apart_in_data, own_share_in_data, openness_in_data: (G,), as in `Borders`.
+        judged, apart_in_data, own_share_in_data, openness_in_data: (G,), as in `Borders`.
+        continuum: (G,); groups that run into one another in the data share a number.
         cut, whole_in_data: (G,); some map has the group in pieces; the data joins those pieces.
         next_to: rows of (group, other group, in how many maps).
         linked: rows of (group, other group, links in the data, whether it touches the other).
@@ -78,9 +69,11 @@ def evidence(surveys: list[Survey], neighbours: Ints, codes: Ints) -> dict[str, 
         "one_piece": np.stack([found.one_piece for found in surveys]),
         "apart": np.stack([found.apart for found in surveys]),
         "own_share_on_maps": np.mean([found.own_share for found in surveys], axis=0),
+        "judged": data.judged,
         "apart_in_data": data.apart,
         "own_share_in_data": data.own_share,
         "openness_in_data": data.openness,
+        "continuum": connected_components(data.touching.multiply(data.touching.T))[1],
         "cut": cut,
         "whole_in_data": whole_in_data(neighbours, codes, piece) if cut.any() else ~cut,
         "next_to": np.column_stack([*np.divmod(next_to[0], len(cut)), next_to[1]]),
@@ -101,30 +94,67 @@ def whole_in_data(neighbours: Ints, codes: Ints, piece: Ints) -> Flags:
     names, parts = np.unique(np.where(piece < 0, codes, n_groups + piece), return_inverse=True)
     owner = np.empty(len(names), np.int64)
     owner[parts] = codes
-    touching = borders_in_data(neighbours, parts.astype(np.int32)).touching.tocoo()
-    a, b = touching.coords
-    is_piece = names >= n_groups
-    touching.data &= owner[a] == owner[b]
-    touching.eliminate_zeros()
-    _, joined = connected_components(touching, directed=False)
+    found = borders_in_data(neighbours, parts.astype(np.int32))
+    a, b = found.links.tocoo().coords
+    width = np.minimum(found.inside[a], found.inside[b])
+    found.links.data[found.links.data <= _TORN_ABOVE * width] = 0
+    # A piece that is mingled with other groups has no territory, so count its rows' own links too.
+    lists = neighbours[:, :_DATA_NEIGHBOURS]
+    asked = np.arange(lists.shape[1]) < neighbours_to_ask(parts, lists.shape[1])[:, None]
+    in_piece = np.where(piece < 0, -1, codes)
+    rows, columns = np.nonzero(asked & (in_piece[lists] == codes[:, None]) & (piece >= 0)[:, None])
+    own = tally(parts[rows], parts[lists[rows, columns]], len(names))
+    leaning = own.multiply(1 / np.maximum(own.sum(axis=1), 1)[:, None]) > _TORN_ABOVE
+    joins = (found.links + found.touching + leaning).tocoo()
+    joins.data[owner[joins.row] != owner[joins.col]] = 0
+    joins.eliminate_zeros()
+    joined, is_piece = connected_components(joins, directed=False)[1], names >= n_groups
     _, firsts = np.unique(joined[is_piece], return_index=True)
     return np.bincount(owner[is_piece][firsts], minlength=n_groups) <= 1
 
 
+def _links(y: Floats, codes: Ints, k: int, team: Team) -> tuple[Ints, Ints]:
+    """Link neighbours that are within each other's reach, so that no stray bridges a gap."""
+    counts, nearby = neighbours_to_ask(codes, k), Nearby(y)
+    lists, reach = nearby.graph(counts, team)
+    # In a small group that is in two, so many neighbours would reach from one piece to the other.
+    fewer = np.maximum(np.bincount(codes) // 3, _PIECE_NEIGHBOURS)[codes]
+    if len(small := np.flatnonzero(fewer < counts)):
+        reach[small] = nearby.around(small, fewer[small])[1]
+    # Among many points on one spot, each finds only a few of the rest: chain them together.
+    stacked = np.flatnonzero(reach == 0)
+    stacked = stacked[np.lexsort((*y[stacked].T, codes[stacked]))]
+    lists[stacked[1:], 0] = stacked[:-1]
+    reach = np.maximum(reach, np.median(reach))  # a gap narrower than the usual reach is none
+    _keep_mutual(as_points(np.ascontiguousarray(y)), lists, counts, reach)
+    return lists, counts
+
+
 @kernel
-def _join(y: Points, lists: Ints, reach: Floats, codes: Ints) -> Ints:
-    """Join rows of one group that are within each other's reach, so that no stray is a bridge."""
-    parent = np.arange(len(y), dtype=np.int32)
+def _keep_mutual(y: Points, lists: Ints, counts: Ints, reach: Floats) -> None:
     for i in range(len(y)):
+        kept = 0
+        for column in range(counts[i]):
+            j = lists[i, column]
+            lists[i, kept] = j
+            kept += _squared(y, i, j) <= 1.00001 * min(reach[i], reach[j])
+        if not kept:
+            lists[i, 0], kept = i, 1
+        counts[i] = kept
+
+
+@kernel
+def _join(lists: Ints, counts: Ints, codes: Ints) -> Ints:
+    """For each row, the first row that links within its group lead to."""
+    parent = np.arange(len(codes), dtype=np.int32)
+    for i in range(len(codes)):
         mine = _root(parent, i)
-        for j in lists[i]:
+        for j in lists[i, : counts[i]]:
             if parent[j] != mine and codes[j] == codes[i]:
-                if _squared(y, i, j) > 1.00001 * min(reach[i], reach[j]):
-                    continue
                 other = _root(parent, j)
                 parent[max(mine, other)] = min(mine, other)
                 parent[j] = mine = min(mine, other)
-    for i in range(len(y)):
+    for i in range(len(codes)):
         parent[i] = parent[parent[i]]
     return parent
 
@@ -144,9 +174,9 @@ def _next_to(y: Floats, codes: Ints, at_home: Ints) -> Ints:
         return np.empty(0, np.int64)
     each = int(np.clip(_SCOUTS // n_groups, 8, 63))
     # A stray would make its group the neighbour of wherever it landed.
-    rows = np.random.default_rng(0).permutation(len(y))
-    rows = rows[(at_home | (np.bincount(codes, at_home) == 0)[codes])[rows]]
-    rows = _first_of_each(rows, codes, each)
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    eligible = at_home | (np.bincount(codes, at_home) == 0)[codes]
+    rows = _first_of_each(shuffled[eligible[shuffled]], codes, each)
     points, groups = y[rows], codes[rows].astype(np.int64)
     lists, _ = Nearby(points).around(np.arange(len(rows)), min(each, len(rows) - 1))
     nearest = _nearest_other(as_points(points), lists, groups)

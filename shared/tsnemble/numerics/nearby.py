@@ -4,6 +4,8 @@ The measures ask only which points are near, never in what order. So a search co
 distances to a few leaves of a k-d tree, sixteen at a time, and moves a threshold until k are under.
 """
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
@@ -19,6 +21,8 @@ from tsnemble.numerics.lanes import (
 )
 from tsnemble.numerics.team import Team, blocks
 
+Squared: TypeAlias = np.float32  # a squared distance
+
 _LEAF = 2 * WIDTH
 _TOUCHING = np.float32(1e-30)  # squared distances under this count as equal
 BLOCK_ROWS = 2048
@@ -29,7 +33,7 @@ class Nearby:
 
     def __init__(self, y: Floats) -> None:
         self.order = np.arange(len(y), dtype=np.int32)
-        n_leaves = 1 << (max(len(y), 4 * _LEAF) - 1).bit_length() >> (_LEAF - 1).bit_length()
+        n_leaves = 1 << ((len(y) - 1) // _LEAF).bit_length()
         points = np.full((n_leaves * _LEAF, y.shape[1]), np.inf, np.float32)
         points[: len(y)] = y
         boxes = np.empty((2, 2 * n_leaves, y.shape[1]), np.float32)
@@ -41,7 +45,7 @@ class Nearby:
     def around(self, rows: Ints, k: int | Ints) -> tuple[Ints, Floats]:
         """The `k` others nearest to each of `rows`, in no order, and the farthest's distance².
 
-        `k` is at most 127, and may differ by row: a row then fills its spare columns with itself.
+        `k` is less than N, and may differ by row: a row then fills its spare columns with itself.
         """
         counts = np.full(len(rows), k, np.int32)
         found, reach = np.empty((len(rows), counts.max()), np.int32), np.empty(len(rows), "f4")
@@ -163,7 +167,7 @@ def _measure(points: Points, place: int, leaves: Ints, start: int, stop: int, ou
 
 
 @inlined
-def _count_under(squared: Floats, n_leaves: int, limit: float) -> int:
+def _count_under(squared: Floats, n_leaves: int, limit: Squared) -> int:
     counts = zeros_like(squared)
     for first in range(0, n_leaves * _LEAF, WIDTH):
         counts += if_less(load(squared, first), limit, 1.0, 0.0)
@@ -171,7 +175,7 @@ def _count_under(squared: Floats, n_leaves: int, limit: float) -> int:
 
 
 @inlined
-def _threshold(squared: Floats, n_leaves: int, k: int, most: int, high: float) -> tuple[float, ...]:
+def _threshold(squared: Floats, n_leaves: int, k: int, most: int, high: Squared) -> Any:
     """Lower `high` until from `k` to `most` values are under it, and return it twice.
 
     Where ties prevent that, return the limits just under and just over them.
@@ -193,7 +197,7 @@ def _threshold(squared: Floats, n_leaves: int, k: int, most: int, high: float) -
 
 
 @inlined
-def _corner_distance(points: Points, place: int, low: Points, high: Points, node: int) -> float:
+def _corner_distance(points: Points, place: int, low: Points, high: Points, node: int) -> Squared:
     squared = np.float32(0)
     for axis in range(len(points[place].at)):
         here = points[place].at[axis]
@@ -208,7 +212,7 @@ def _more_leaves(
     low: Points,
     high: Points,
     branch: int,
-    bound: float,
+    bound: Squared,
     waiting: Ints,
     leaves: Ints,
     seen: int,
@@ -217,7 +221,7 @@ def _more_leaves(
     n_waiting, n_leaves = 0, len(low) // 2
     while branch > 1:
         waiting[n_waiting] = branch ^ 1
-        n_waiting += _box_distance(points, place, low, high, branch ^ 1) < bound
+        n_waiting += int(_box_distance(points, place, low, high, branch ^ 1) < bound)
         branch //= 2
     while n_waiting:
         n_waiting -= 1
@@ -227,12 +231,12 @@ def _more_leaves(
             continue
         for child in range(2 * node, 2 * node + 2):
             waiting[n_waiting] = child
-            n_waiting += _box_distance(points, place, low, high, child) < bound
+            n_waiting += int(_box_distance(points, place, low, high, child) < bound)
     return seen
 
 
 @inlined
-def _box_distance(points: Points, place: int, low: Points, high: Points, node: int) -> float:
+def _box_distance(points: Points, place: int, low: Points, high: Points, node: int) -> Squared:
     squared = np.float32(0)
     for axis in range(len(points[place].at)):
         here = points[place].at[axis]

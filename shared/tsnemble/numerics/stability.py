@@ -9,6 +9,11 @@ from tsnemble.numerics.nearby import BLOCK_ROWS, Nearby
 from tsnemble.numerics.team import Team, blocks
 
 
+def neighbours_compared(n: int) -> int:
+    """Many, because every start shuffles the inside of even the clearest cluster."""
+    return min(150, n // 3)
+
+
 @dataclass(frozen=True)
 class Overlap:
     """Shares of a point's k map neighbours that two repeats have in common, on average."""

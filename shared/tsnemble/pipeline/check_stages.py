@@ -1,21 +1,18 @@
 """The stages that check the maps against each other and against the data."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from tsnemble.numerics import layouts
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.groups import evidence, survey
 from tsnemble.numerics.recall import faithfulness
-from tsnemble.numerics.stability import neighbour_overlap
+from tsnemble.numerics.stability import neighbour_overlap, neighbours_compared
 from tsnemble.numerics.team import Team
 from tsnemble.pipeline.graph import Task, task_name
 from tsnemble.pipeline.matrix_stages import scales
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.report.labels import Grouping
 from tsnemble.store.run import INPUTS, Output
-
-_RANKED_ROWS = 20_000
 
 
 def measures(work: Workspace, task: Task, team: Team) -> Output:
@@ -28,17 +25,20 @@ def measures(work: Workspace, task: Task, team: Team) -> Output:
 
     params = work.ensemble(task.size)
     repeats = work.repeats(params)
-    overlap = neighbour_overlap(repeats, neighbours.shape[1], team)
+    k = neighbours_compared(len(main))
+    overlap = neighbour_overlap(repeats, k, team)
     turns = np.stack(team.map(lambda y: layouts.turn_onto(y, main), zip(repeats)))
     distances = np.stack([layouts.pair_distances(y) for y in repeats])
     alike = layouts.correlations(distances)
     np.fill_diagonal(alike, 0)
     scaled = distances * scales(work, params)[:, None]
+    between = float(np.ptp(overlap.by_half, axis=0).mean(dtype=np.float64))
     facts = {
+        "k": k,
         "neighbours": overlap.by_repeat.tolist(),
         "layout": (alike.sum(axis=1) / (task.size - 1)).tolist(),
         "halves_layout": layouts.between_halves(scaled, params.statistic),
-        "halves_stability": _rank_correlation(overlap.by_half),
+        "halves_stability": None if np.isnan(between) else between,
     }
     arrays |= {"stability": overlap.by_point, "wander": layouts.wander(repeats, turns)}
     return Output({**arrays, "turns": turns}, facts)
@@ -66,10 +66,3 @@ def groups(work: Workspace, task: Task, team: Team) -> Output:
 def given_map(work: Workspace) -> Floats | None:
     """The map that the user gave to compare."""
     return work.run.array(INPUTS, "compare") if "compare" in work.run.manifest["given"] else None
-
-
-def _rank_correlation(halves: Floats) -> float | None:
-    if np.isnan(halves).any() or not np.ptp(halves, axis=1).all():
-        return None
-    rows = np.random.default_rng(0).permutation(halves.shape[1])[:_RANKED_ROWS]
-    return float(layouts.correlations(rankdata(halves[:, rows], axis=1).astype(np.float64))[0, 1])

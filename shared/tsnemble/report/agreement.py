@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 LEAST_REPEATS = 4  # to tell an outlier, or to compare halves
-LAYOUT_SETTLED, STABILITY_SETTLED = 0.9, 0.75
+LAYOUT_SETTLED, STABILITY_SETTLED = 0.9, 0.1
 _OUTLIER_DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit on the modified z-score
 _OUTLIER_GAPS = {"neighbours": 0.03, "layout": 0.1}  # less is not worth a reader's attention
 
@@ -18,13 +18,15 @@ class Agreement:
     """What is known of an ensemble as a whole.
 
     Attributes:
+        k: how many of a row's nearest on the map count as its neighbours here.
         repeats: each repeat's mean agreement with the others on `neighbours` (the share in common)
             and on `layout` (the correlation of pair distances), and whether it is an `outlier`.
         halves_layout: the correlation of the combined distances of two halves of the repeats.
-        halves_stability: the Spearman correlation of the rows' stability in two halves.
+        halves_stability: by how much a row's stability differs between two halves, on average.
         unsettled_groups: the labels on which two halves come to different verdicts.
     """
 
+    k: int
     repeats: pd.DataFrame
     halves_layout: float
     halves_stability: float | None
@@ -37,7 +39,8 @@ class Agreement:
         deviation = below.abs().median() / 0.6745
         limits = np.maximum(_OUTLIER_DEVIATIONS * deviation, pd.Series(_OUTLIER_GAPS))
         table["outlier"] = (below > limits).any(axis=1) & (len(table) >= LEAST_REPEATS)
-        return cls(table, facts["halves_layout"], facts["halves_stability"], unsettled_groups)
+        halves = facts["halves_layout"], facts["halves_stability"]
+        return cls(facts["k"], table, *halves, unsettled_groups)
 
     @property
     def neighbours(self) -> float:
@@ -59,6 +62,6 @@ class Agreement:
         return (
             len(self.repeats) >= LEAST_REPEATS
             and self.halves_layout >= LAYOUT_SETTLED
-            and (self.halves_stability is None or self.halves_stability >= STABILITY_SETTLED)
+            and (self.halves_stability or 0) <= STABILITY_SETTLED
             and not self.unsettled_groups
         )

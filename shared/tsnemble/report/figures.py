@@ -59,7 +59,7 @@ def plot(result: Subject, what: str, color: str | None) -> Figure:
     side = 5.5 if alone else 2.4 if what == "repeats" else 3.4
     across = min(len(maps), 5)
     down = math.ceil(len(maps) / across)
-    height = max(down * (side + 0.5), 0.2 * min(len(paint.key), _LEGEND_ROWS) + 0.4)
+    height = max(down * (side + 0.5), 0.18 * min(len(paint.key), _LEGEND_ROWS) + 0.3)
     figure = _Figure((across * side + paint.key_width, height), dpi=200)
     right, gap = 1 - paint.key_width / figure.get_figwidth(), 0.5 / height
     grid = figure.add_gridspec(down, across, left=0.01, right=right, bottom=gap / 2, top=1 - gap)
@@ -99,8 +99,9 @@ class _Paint:
         if scale := scales.get(color):
             ramp = RAMP if scale.dark < scale.light else RAMP[::-1]
             colour_map = LinearSegmentedColormap.from_list(color, ramp).with_extremes(bad=NO_COLOUR)
-            bar = ScalarMappable(Normalize(*sorted([scale.dark, scale.light])), colour_map)
-            colours = colour_map(bar.norm(scale.values[rows]))
+            low, high = sorted([scale.dark, scale.light])
+            bar = ScalarMappable(Normalize(low, high), colour_map)
+            colours = np.asarray(colour_map(bar.norm(scale.values[rows])))
             return cls(colours, np.zeros(len(rows), int), [], {}, bar, scale.title)
 
         codes, n_groups = grouping.codes[rows], len(grouping.names)
@@ -149,7 +150,8 @@ class _Paint:
         if y.shape[1] == 3:
             axes.set(xticklabels=[], yticklabels=[], zticklabels=[])
         else:
-            axes.set_axis_off()
+            axes.set(xticks=[], yticks=[])
+            axes.spines[:].set(color="0.85", linewidth=0.6)
 
     def explain(self, figure: Figure, left: float) -> None:
         if self.bar:

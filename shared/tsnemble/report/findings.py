@@ -1,7 +1,8 @@
 """The findings and the methods paragraph, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from tsnemble.report.subject import Subject, main_name
 from tsnemble.report.wording import listed, percent
 
 _UNSTABLE_BELOW = 0.5
+_MOST_CONTINUA = 4
 _OF_GROUPS = {
     "apart": "Apart from all others, in the data too",
-    "touching": "Running into another group with no clear gap",
+    "touching": "With no clear gap from some other group",
     "overstated": "Apart on the maps, but not clearly in the data",
     "understated": "Apart in the data, but not reliably on the maps",
     "split": "In separate pieces, in the data too",
-    "torn": "In pieces on the maps, but joined in the data",
+    "torn": "In pieces on the maps, but linked in the data",
     "mixed": "Mixed with other groups",
     "only group": "In one piece, with no other group to compare",
     "too small": "Too small to judge",
@@ -62,24 +64,34 @@ def _of_groups(result: Subject) -> Iterator[Finding]:
         headline = (
             f"{apart or 'None'} of {count:,} groups {verb} apart both on the map and in the data."
         )
-    by_size = groups.sort_values("rows", ascending=False, kind="stable")["verdict"]
-    parts = [
-        f"{words}: {listed([shortened(name, 40) for name in names], 8)}."
-        for verdict, words in _OF_GROUPS.items()
-        if (names := by_size.index[by_size == verdict].tolist())
-    ]
-    yield Finding(headline, "\n".join(parts))
+    by_size = groups.sort_values("rows", ascending=False, kind="stable")
+    lines = []
+    for verdict, words in _OF_GROUPS.items():
+        chosen = by_size[by_size["verdict"] == verdict]
+        if verdict == "touching":
+            sets = [members for _, members in chosen.groupby("continuum", sort=False)]
+            sets = [members for members in sets if len(members) > 1][:_MOST_CONTINUA]
+            lines += [f"Running into one another: {_names(members.index)}." for members in sets]
+            chosen = chosen.drop([name for members in sets for name in members.index])
+        if len(chosen):
+            lines.append(f"{words}: {_names(chosen.index)}.")
+    yield Finding(headline, "\n".join(lines))
+
+
+def _names(labels: Iterable[Any]) -> str:
+    return listed([shortened(name, 40) for name in labels], 8)
 
 
 def _of_neighbourhoods(result: Subject, agreement: Agreement) -> Finding:
     assert result.stability is not None
     shared, weak = agreement.neighbours, float(np.mean(result.stability < _UNSTABLE_BELOW))
+    few = f", and under half for {percent(weak)} of the rows"
     how = "mostly" if shared >= 0.75 else "partly" if shared >= 0.4 else "hardly"
     return Finding(
         f"Neighbourhoods {how} recur from seed to seed.",
-        f"Two repeats share {percent(shared)} of a row’s {neighbours_scored(result)} nearest map "
-        f"neighbours on average, and under half for {percent(weak)} of the rows. That does not "
-        "make them real: t-SNE draws repeatable clumps even in data with no structure.",
+        f"Two repeats share {percent(shared)} of a row’s {agreement.k} nearest map "
+        f"neighbours on average{few if weak else ''}. Stable does not "
+        "mean real: t-SNE draws repeatable clumps even in data with no structure.",
     )
 
 
@@ -105,11 +117,13 @@ def _of_faithfulness(result: Subject) -> Finding:
     k, kept = neighbours_scored(result), result.scores["recall"][main_name(result)]
     detail = (
         f"That is the share of a row’s {k} nearest neighbours in the data that are among its {k} "
-        f"nearest on the map. A random map would keep {k / (len(result.ids) - 1):.2%}."
+        f"nearest on the map. A random map would keep {100 * k / (len(result.ids) - 1):.2g}%."
     )
     if result.agreement:
         singles = result.scores["recall"].filter(regex="^repeat-").mean()
         detail += f" A single repeat keeps {percent(singles)}."
+    if kept < 0.5:
+        detail += " Low values are usual for noisy data in many dimensions."
     return Finding(f"The map keeps {percent(kept)} of each row’s neighbours in the data.", detail)
 
 
@@ -124,8 +138,7 @@ def _of_comparison(result: Subject) -> Iterator[Finding]:
     if len(groups := result.groups):
         unfounded = groups.index[groups["apart_in_compare"] & ~groups["apart_in_data"]]
         if len(unfounded):
-            names = listed([shortened(name, 40) for name in unfounded])
-            detail += f" Apart on your map, but not clearly in the data: {names}."
+            detail += f" Apart on your map, but not clearly in the data: {_names(unfounded)}."
         else:
             detail += " It sets no group apart that the data does not."
     kept = percent(theirs["recall"]), percent(ours["recall"])
@@ -136,14 +149,16 @@ def _of_more_repeats(agreement: Agreement) -> Finding:
     if len(agreement.repeats) < LEAST_REPEATS:
         detail = f"It takes {LEAST_REPEATS} or more to compare one half of them with the other."
         return Finding("The repeats are too few to say whether more would matter.", detail)
-    ranks, unsettled = agreement.halves_stability, agreement.unsettled_groups
-    detail = f"Two halves of the repeats agree at {agreement.halves_layout:.2f} on the distances"
-    detail += "." if ranks is None else f" and at {ranks:.2f} on which rows are the more stable."
+    difference, unsettled = agreement.halves_stability or 0, agreement.unsettled_groups
+    detail = (
+        f"The distances from two halves of the repeats correlate at {agreement.halves_layout:.2f}, "
+        f"and a row’s stability differs between them by {difference:.2f} on average."
+    )
     if unsettled:
-        detail += f" Their verdicts differ on {listed([shortened(n, 40) for n in unsettled])}."
+        detail += f" Their verdicts differ on {_names(unsettled)}."
     doubts = {
         "the overall layout": agreement.halves_layout < LAYOUT_SETTLED,
-        "the rows’ stability": ranks is not None and ranks < STABILITY_SETTLED,
+        "the rows’ stability": difference > STABILITY_SETTLED,
         counted(len(unsettled), "verdict"): bool(unsettled),
     }
     if changing := [what for what, doubted in doubts.items() if doubted]:
@@ -186,7 +201,8 @@ def methods(result: Subject) -> str:
             f"{', '.join(map(str, manifest['seeds']))}). The {params['statistic']} map distances "
             f"between {pairs} were laid out by classical and then metric multidimensional scaling, "
             "and t-SNE refined that layout into the consensus map. A row’s stability is the mean "
-            f"share of its {k} nearest map neighbours that two repeats have in common. "
+            f"share of its {result.agreement.k} nearest map neighbours that two repeats have "
+            "in common. "
         )
     else:
         text += (

@@ -38,8 +38,10 @@ def payload(result: Subject) -> dict[str, Any]:
         "repeats": [_packed(y, repeat_bytes) for y in turned_repeats(result, rows)],
         "scales": {
             name: {
-                "title": scale.title, "meaning": scale.meaning,
-                "dark": float(scale.dark), "light": float(scale.light),
+                "title": scale.title,
+                "meaning": scale.meaning,
+                "dark": float(scale.dark),
+                "light": float(scale.light),
                 "values": _packed(scale.values[rows, None]),
             }
             for name, scale in scales_of(result, grouping).items()

@@ -22,7 +22,7 @@ MAP_TITLES = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, match_args=False)
 class Subject(Protocol):
     """The attributes of `tsnemble.Result`, which explains them."""
 

@@ -12,19 +12,19 @@ from tsnemble.report.labels import Grouping, as_text
 from tsnemble.report.wording import listed, percent
 
 Arrays = Mapping[str, NDArray[Any]]
+Partners = list[tuple[str, int]]
 
 VERDICTS = {
     "apart": "A gap sets it off from every other group, in the data and on the maps.",
-    "touching": "It has a region of its own, but runs into another group with no clear gap.",
-    "overstated": "The maps show a gap round it, but in the data it runs into another group.",
+    "touching": "It has a region of its own, but no clear gap parts it from some other group.",
+    "overstated": "The maps show a gap round it, but the data has no clear one.",
     "understated": "The data has a gap round it, which the maps do not reliably show.",
     "split": "It is in several pieces, on the maps and in the data.",
-    "torn": "The maps break it into pieces that are joined in the data.",
+    "torn": "The maps break it into pieces that are linked in the data.",
     "mixed": "Its rows lie among those of other groups.",
     "only group": "There is no other group to compare it with.",
     "too small": "It has under 5 rows.",
 }
-_LEAST_ROWS = 5
 _RELIABLY = 0.8  # of the repeats
 _MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 _COLUMNS = ["rows", "one_piece", "apart", "verdict", "sentence"]
@@ -35,7 +35,7 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
     if not grouping.names:
         return pd.DataFrame(columns=_COLUMNS).rename_axis("label")
     sizes, size = np.bincount(grouping.codes), len(evidence["apart"])
-    names = [*map(as_text, grouping.names), "the unlabelled rows"]
+    names = [*map(_as_noun, grouping.names), "the unlabelled rows"]
     next_to = _partners(evidence["next_to"], names)
     linked = _partners(evidence["linked"][:, :3], names)
     touching = _partners(evidence["linked"][evidence["linked"][:, 3] > 0, :3], names)
@@ -50,6 +50,7 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
             "apart_in_data": evidence["apart_in_data"],
             "whole_in_data": evidence["whole_in_data"],
             "closest_in_data": [linked[g][0][0] if linked[g] else "" for g in every],
+            "continuum": evidence["continuum"],
             "openness_in_data": evidence["openness_in_data"],
             "own_share_in_data": evidence["own_share_in_data"],
             "own_share_on_maps": evidence["own_share_on_maps"],
@@ -63,8 +64,8 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
         }
     ).iloc[: len(grouping.names)]
     sentences = [
-        _sentence(names[g], row, size, next_to[g], [n for n, _ in touching[g] or linked[g][:1]])
-        for g, row in enumerate(table.itertuples())
+        _sentence(as_text(name), row, size, next_to[g], touching[g] or linked[g][:1])
+        for g, (name, row) in enumerate(zip(grouping.names, table.itertuples(), strict=True))
     ]
     return table.assign(sentence=sentences).set_axis(pd.Index(grouping.names, name="label"))
 
@@ -84,7 +85,7 @@ def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice) -> NDArray[
     by_chance = (sizes - 1) / (sizes.sum() - 1)
     mixed = evidence["own_share_in_data"] < by_chance + _MIXED_BELOW * (1 - by_chance)
     first_that_holds = {
-        "too small": sizes < _LEAST_ROWS,
+        "too small": ~evidence["judged"],
         "mixed": ((mixed & (apart <= 0.5)) | (broken & ~evidence["cut"])) & (len(sizes) > 1),
         "split": broken & ~evidence["whole_in_data"],
         "torn": broken,
@@ -96,7 +97,13 @@ def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice) -> NDArray[
     return np.select(list(first_that_holds.values()), list(first_that_holds), "touching")
 
 
-def _partners(rows: NDArray[Any], names: list[str]) -> dict[int, list[tuple[str, int]]]:
+def _as_noun(name: Any) -> str:
+    """A bare number would get lost among the counts of repeats."""
+    text = as_text(name)
+    return text if any(map(str.isalpha, text)) else f"group {text}"
+
+
+def _partners(rows: NDArray[Any], names: list[str]) -> dict[int, Partners]:
     """From rows of (group, other, count): each group's others, the highest count first."""
     rows = rows[np.lexsort((-rows[:, 2], rows[:, 0]))]
     partners = defaultdict(list)
@@ -105,9 +112,7 @@ def _partners(rows: NDArray[Any], names: list[str]) -> dict[int, list[tuple[str,
     return partners
 
 
-def _sentence(
-    name: str, row: Any, size: int, next_to: list[tuple[str, int]], touching: list[str]
-) -> str:
+def _sentence(name: str, row: Any, size: int, next_to: Partners, touching: Partners) -> str:
     if row.verdict == "too small":
         return f"Group {name} has too few rows to judge ({row.rows})."
     # Among mixed rows, the nearest group is only the commonest one.
@@ -117,7 +122,7 @@ def _sentence(
         shape = f"Group {name} is one piece in {row.one_piece} of {size} repeats"
         places = " and to ".join(f"{other} in {count}" for other, count in near)
         count = row.apart_in_repeats
-        on_maps = f"It stands apart in {count if count else 'none'}"
+        on_maps = f"It stands apart in {count or 'none'} of them"
     else:
         shape = f"On this one map, group {name} is {'' if row.one_piece else 'not '}one piece"
         places = " and to ".join(other for other, _ in near)
@@ -125,18 +130,22 @@ def _sentence(
     parts = [f"{shape} and lies next to {places}." if places else f"{shape}."]
 
     own = f"{percent(row.own_share_in_data)} of its rows’ nearest neighbours are its own"
-    others = listed(touching, 3) or "other groups"
+    others = listed([other for other, _ in touching], 3) or "other groups"
     if row.verdict == "split":
-        parts.append("The pieces are separate in the data too, so the label covers several sets.")
+        parts.append("The pieces are separate in the data too.")
     elif row.verdict == "torn":
-        parts.append("In the data the pieces are joined, so the break comes from the mapping.")
+        parts.append("In the data the pieces are linked, so the break may come from the mapping.")
     if row.verdict == "mixed":
         parts.append(f"In the data it is mixed with other groups: {own}.")
     elif next_to or touching or row.apart_in_data:  # there are other groups
         agrees = (2 * row.apart_in_repeats > size) == row.apart_in_data
-        found = "a gap sets it off" if row.apart_in_data else f"it runs into {others}"
-        link = "and the data agrees: there" if agrees else "but in the data"
-        parts.append(f"{on_maps}, {link} {found}, and {own}.")
+        found = (
+            "a gap parts it from all others"
+            if row.apart_in_data
+            else f"no clear gap parts it from {others}"
+        )
+        link = "and the data agrees:" if agrees else "but in the data"
+        parts.append(f"{on_maps}, {link} {found} ({own}).")
     if places and not touching:
         parts.append("No neighbour links it to another group, so its place may be chance.")
     return " ".join(parts)

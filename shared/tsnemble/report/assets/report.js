@@ -138,7 +138,6 @@
       const tools = ["pan", zoom, "box_zoom", "reset", "save"];
       super(byId("map"), mainMap, ids.length, { tools, toolbar_location: "right", lod_threshold: 20000 });
       this.plot.toolbar.setv({ logo: null, active_scroll: zoom });
-      this.points.nonselection_glyph = this.faded.nonselection_glyph = null;
       this.paths = this.layer("segment", { line_color: INK, line_alpha: 0.5 }, { x0: [], y0: [], x1: [], y1: [] });
       this.ghosts = this.layer("scatter", { size: 7, fill_color: "white", line_color: INK, line_width: 1.5 });
       this.names = this.layer("text", {
@@ -236,9 +235,9 @@
 
   function describe(row) {
     const lines = Object.entries(scales).map(([name, { title, values }]) =>
-      `${title} ${name === "label" ? rounded(values[row]) : values[row].toFixed(2)}`);
-    if (groups) lines.unshift(groups.names[groups.ofRows[row]]);
-    return [element("b", ids[row]), ...lines.map((line) => element("div", line))];
+      `${title}: ${name === "label" ? rounded(values[row]) : values[row].toFixed(2)}`);
+    if (groups) lines.unshift(`Label: ${groups.names[groups.ofRows[row]]}`);
+    return [element("b", `Row ${ids[row]}`), ...lines.map((line) => element("div", line))];
   }
 
   function pick(row) {
@@ -304,7 +303,8 @@
       if (row < 0 && target.value) byId("picked").textContent = "No row that is drawn here has this id.";
     });
     byId("view").hidden = !solid;
-    byId("view").addEventListener("input", () => scatters[0].draw());
+    if (mainMap.length === 3) byId("view").addEventListener("input", () => scatters[0].draw());
+    else if (solid) byId("maps").append(byId("view"));
     byId("view").addEventListener("change", redraw);
   }
 

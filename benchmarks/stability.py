@@ -1,0 +1,108 @@
+"""Whether the measures themselves repeat, and what the analysis and the report cost.
+
+python benchmarks/stability.py repeatability DATA_FOLDER
+python benchmarks/stability.py overhead ROWS
+python benchmarks/stability.py page ROWS
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from data import fashion, load
+from scipy.stats import spearmanr
+from sklearn.cluster import MiniBatchKMeans
+
+from tsnemble import EnsembleTSNE
+from tsnemble.cli.output import write_results
+from tsnemble.dataset import as_dataset
+from tsnemble.numerics.team import open_team
+from tsnemble.params import EnsembleParams
+from tsnemble.pipeline.graph import task_name
+from tsnemble.pipeline.local import run_locally
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.result import Result
+from tsnemble.store.folder import Folder
+from tsnemble.store.run import Run
+
+
+def repeatability(folder):
+    """Two independent ensembles of each data set."""
+    for name in ("mnist6k", "fashion6k", "pbmc3k"):
+        X, labels = load(name, folder)
+        a, b = (EnsembleTSNE(random_state=seed).fit(X, labels).result_ for seed in (0, 1))
+        stability, wander = (
+            spearmanr(getattr(a, measure), getattr(b, measure)).statistic
+            for measure in ("stability", "wander")
+        )
+        same = (a.groups["verdict"] == b.groups["verdict"]).sum()
+        print(
+            f"{name}: Spearman of stability {stability:.2f}, of wander {wander:.2f}; "
+            f"{same} of {len(a.groups)} verdicts are the same",
+            flush=True,
+        )
+
+
+def overhead(rows):
+    """A whole ensemble; then its analysis again, with every core to itself; then its files."""
+    X = fashion(int(rows))
+    dataset = as_dataset(X, MiniBatchKMeans(10, random_state=0).fit_predict(X))
+    EnsembleTSNE(n_repeats=2).fit(X[:5000], dataset.labels[:5000])  # loads the kernels
+    with tempfile.TemporaryDirectory() as scratch, open_team() as team:
+        run = Run.start(Folder.at(scratch), EnsembleParams(random_state=0), dataset)
+        work = Workspace(run, lambda: dataset.features)
+        whole = _seconds(lambda: run_locally(work, team))
+        for stage in ("groups", "measures"):
+            run.retract(task_name(stage, 10))
+        analysis = _seconds(lambda: run_locally(work, team))
+        report = _seconds(lambda: Result.read(run).report_html())
+        files = _seconds(lambda: write_results(Result.read(run), Path(scratch)))
+        share = (analysis + report) / (whole - analysis)
+        print(
+            f"maps {whole - analysis:.2f} s; analysis {analysis:.2f} s and report {report:.2f} s "
+            f"add {share:.1%}; all the files, with maps.png, take {files:.2f} s"
+        )
+        _open(Path(scratch, "report.html"))
+
+
+def page(rows):
+    """The report of a large result, made by repeating a small one's rows with some jitter."""
+    X, rng = fashion(5000), np.random.default_rng(0)
+    small = EnsembleTSNE(random_state=0).fit(X, MiniBatchKMeans(10).fit_predict(X)).result_
+    picks = rng.integers(len(X), size=int(rows))
+    jitter = rng.normal(scale=0.5, size=(len(picks), 2)).astype(np.float32)
+    large = replace(
+        small,
+        maps={name: y[picks] + jitter for name, y in small.maps.items()},
+        repeats=small.repeats[:, picks] + jitter,
+        ids=np.array([f"AAACCTGAGAAG{row:07}-1" for row in range(len(picks))], object),
+        **{n: getattr(small, n)[picks] for n in ("labels", "stability", "faithfulness", "wander")},
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "report.html")
+        print(f"written in {_seconds(lambda: path.write_text(large.report_html(), 'utf-8')):.2f} s")
+        _open(path)
+
+
+def _open(path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        drawn = _seconds(lambda: (tab.goto(path.as_uri()), tab.wait_for_selector("[data-drawn]")))
+        print(f"{path.stat().st_size / 1e6:.1f} MB, every plot drawn in {drawn:.2f} s")
+        print(*tab.locator("#sample").all_inner_texts())
+
+
+def _seconds(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+if __name__ == "__main__":
+    {"repeatability": repeatability, "overhead": overhead, "page": page}[sys.argv[1]](sys.argv[2])

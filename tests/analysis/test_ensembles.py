@@ -1,0 +1,78 @@
+"""Whole ensembles on data whose truth is known."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+
+from tests.analysis.test_measures import nearest, shares
+from tests.analysis.test_verdicts import blobs
+from tsnemble import EnsembleTSNE
+
+
+def fit(X, labels=None, compare=None, n_repeats=4, **params):
+    model = EnsembleTSNE(n_repeats=n_repeats, random_state=0, **params)
+    return model.fit(X, labels, compare=compare).result_
+
+
+@pytest.mark.parametrize(("dims", "n_components"), [(2, 2), (30, 2), (10, 1), (10, 3)])
+def test_separate_clusters_are_each_one_piece_and_apart(dims, n_components):
+    X, which = blobs([0, 20, 40], [200, 80, 20], dims)
+    groups = fit(X, which, n_components=n_components).groups
+    assert groups["one_piece"].tolist() == [4] * 3
+    assert groups["apart"].all()
+    assert set(groups["verdict"]) == {"apart"}
+
+
+@pytest.mark.parametrize("dims", [2, 20])
+def test_a_blob_has_no_group_apart_however_stable_it_is(dims):
+    X, _ = blobs([0], [500], dims)
+    cut = fit(X, KMeans(4, random_state=0).fit_predict(X))
+    at_random = fit(X, np.random.default_rng(0).integers(4, size=500))
+    assert not cut.groups["apart"].any()
+    assert not at_random.groups["apart"].any()
+    assert set(at_random.groups["verdict"]) == {"mixed"}
+    np.testing.assert_array_equal(cut.embedding, at_random.embedding)
+    np.testing.assert_array_equal(cut.stability, at_random.stability)
+
+
+@pytest.mark.parametrize("sizes", [[100, 100, 100], [150, 100, 30], [25, 25, 25]])
+def test_one_label_on_two_distant_clusters_is_split(sizes):
+    X, which = blobs([0, 20, 40], sizes, 10)
+    groups = fit(X, np.array([*"ABA"])[which]).groups
+    assert groups.loc["A", ["one_piece", "verdict"]].tolist() == [0, "split"]
+    assert groups.loc["B", "one_piece"] == 4
+
+
+def test_points_midway_between_clusters_are_less_stable_than_the_cores():
+    """On average: now and then the data puts such points in the same place in every repeat."""
+    midway, cores = [], []
+    for dims, gap, count in product([2, 10], [6, 12], [10, 30]):
+        X, which = blobs([-gap, gap, 0], [120, 120, count], dims)
+        from_centre = np.linalg.norm(blobs([0], [len(X)], dims)[0], axis=1)
+        stability = fit(X, n_repeats=6).stability
+        midway.append(stability[which == 2].mean())
+        cores.append(stability[(which < 2) & (from_centre < np.median(from_centre))].mean())
+    assert np.mean(midway) < np.mean(cores) - 0.02
+
+
+def test_another_map_is_scored_alike_in_any_units():
+    X, which = blobs([0, 20], [100, 100], 5)
+    ours = fit(X, which, X[:, :3])
+    expected = shares(nearest(X, 40), nearest(X[:, :3], 40)).mean()
+    assert ours.scores.loc["compare", "recall"] == pytest.approx(expected, abs=1e-3)
+    assert ours.groups["apart_in_compare"].all()
+    again = fit(X, which, ours.embedding * 1e-25).scores
+    np.testing.assert_allclose(again.loc["compare"], again.loc["consensus"], rtol=0.01)
+    blind = fit(X, which, X[:, 1:2])
+    assert not blind.groups["apart_in_compare"].any()
+
+
+def test_any_number_of_threads_gives_the_same_bits():
+    X, which = blobs([0, 4, 20], [1000, 1000, 200], 5)
+    one, three = (fit(X, which, max_iter=100, n_jobs=n_jobs) for n_jobs in (1, 3))
+    pd.testing.assert_frame_equal(one.to_frame(), three.to_frame(), check_exact=True)
+    pd.testing.assert_frame_equal(one.groups, three.groups, check_exact=True)
+    assert one.report_html() == three.report_html()

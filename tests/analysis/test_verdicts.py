@@ -1,0 +1,144 @@
+"""Verdicts on data and maps made to order, so that the two can be made to disagree."""
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.neighbors import NearestNeighbors
+
+from tsnemble.numerics.groups import borders_in_data, evidence, survey
+from tsnemble.numerics.team import Team
+from tsnemble.report.labels import Grouping
+from tsnemble.report.verdicts import group_table, unsettled_groups
+
+
+def neighbours_of(X):
+    return NearestNeighbors(n_neighbors=40).fit(X).kneighbors()[1].astype(np.int32)
+
+
+def judge(X, labels, maps):
+    grouping = Grouping.of(np.asarray(labels))
+    surveys = [survey(y.astype(np.float32), grouping.codes, 40, Team()) for y in maps]
+    found = evidence(surveys, neighbours_of(X), grouping.codes)
+    return group_table(grouping, found, {}), unsettled_groups(grouping, found)
+
+
+def blobs(places, sizes, dims=2):
+    """Unit Gaussians along the first axis."""
+    which = np.repeat(np.arange(len(places)), sizes)
+    X = np.random.default_rng(0).normal(size=(len(which), dims))
+    X[:, 0] += np.array(places)[which]
+    return X, which
+
+
+@pytest.mark.parametrize("dims", [2, 3, 5, 10, 50])
+@pytest.mark.parametrize("n", [400, 4000])
+def test_no_slice_of_a_blob_is_apart_in_the_data(dims, n):
+    X, _ = blobs([0], [n], dims)
+    neighbours = neighbours_of(X)
+    slices = [KMeans(k, random_state=0).fit_predict(X) for k in (2, 3, 8)]
+    by_chance = np.random.default_rng(1).random(n) < 0.05
+    shell = np.linalg.norm(X, axis=1) > np.sqrt(dims)
+    for labels in (*slices, by_chance, shell, X[:, 0] > 1.6):
+        assert not borders_in_data(neighbours, labels.astype(np.int32)).apart.any()
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_stages_of_a_trajectory_are_not_apart_though_few_links_cross(noise):
+    rng = np.random.default_rng(0)
+    time = rng.random(5000)
+    X = np.column_stack([np.cos(9 * time), np.sin(9 * time), 3 * time])
+    neighbours = neighbours_of(X + noise * rng.normal(size=X.shape))
+    found = borders_in_data(neighbours, (4 * time).astype(np.int32))
+    assert found.own_share.min() > 0.95
+    assert not found.apart.any()
+
+
+@pytest.mark.parametrize(("gap", "apart"), [(3, False), (8, True)])
+@pytest.mark.parametrize("dims", [2, 30])
+def test_clusters_are_apart_once_a_valley_parts_them(gap, apart, dims):
+    X, which = blobs([0, gap], [900, 300], dims)
+    assert borders_in_data(neighbours_of(X), which.astype(np.int32)).apart.tolist() == [apart] * 2
+
+
+def test_a_sentence_counts_the_repeats():
+    X, which = blobs([0, 20, 100, 130], [100] * 4)
+    moved = X + np.where(which == 0, 60, 0)[:, None] * [0, 1] + (which == 0)[:, None] * [130, 0]
+    groups, _ = judge(X, np.array([*"CBDE"])[which], [X] * 9 + [moved])
+    assert groups.loc["B", "sentence"].startswith(
+        "Group B is one piece in 10 of 10 repeats and lies next to C in 9. It stands apart in 10"
+    )
+    assert groups.loc["B", "next_to"] == "C (9); D (1)"
+    assert groups["verdict"].tolist() == ["apart"] * 4
+
+
+def test_gaps_that_only_the_maps_have_are_not_believed():
+    X, _ = blobs([0], [800])
+    right, top = X[:, 0] > 0, X[:, 1] > 0
+    cut = [X + 20 * right[:, None]] * 4
+    assert judge(X, right, cut)[0]["verdict"].tolist() == ["overstated"] * 2
+    assert not judge(X, right, cut)[0]["apart"].any()
+    assert judge(X, top, cut)[0]["verdict"].tolist() == ["torn"] * 2
+    assert judge(X, top, [X] * 4)[0]["verdict"].tolist() == ["touching"] * 2
+
+
+def test_a_gap_that_the_maps_hide_is_reported():
+    X, which = blobs([0, 20], [300, 300])
+    crowded, _ = blobs([0, 2], [300, 300])
+    groups, unsettled = judge(X, which, [X, crowded, X, crowded])
+    assert groups["verdict"].tolist() == ["understated"] * 2
+    assert groups["apart_in_repeats"].tolist() == [2, 2]
+    assert unsettled == [0, 1]
+
+
+def test_a_few_strays_neither_split_a_group_nor_join_two():
+    X, which = blobs([0, 20], [300, 300])
+    which[:6] = 1
+    assert judge(X, which, [X] * 2)[0]["verdict"].tolist() == ["apart"] * 2
+
+
+def test_rows_on_one_spot_are_one_piece():
+    X, which = blobs([0, 20], [300, 300])
+    X[which == 0] = 0
+    assert judge(X, which, [X] * 2)[0]["one_piece"].tolist() == [2, 2]
+
+
+def test_unlabelled_rows_are_no_group_but_are_in_the_way():
+    X, which = blobs([0, 20], [400, 200])
+    labels = np.where(which == 1, "B", np.where(X[:, 1] > 0, "A", "")).astype(object)
+    groups, _ = judge(X, labels, [X] * 2)
+    assert groups["verdict"].to_dict() == {"A": "touching", "B": "apart"}
+    assert "from the unlabelled rows" in groups.loc["A", "sentence"]
+
+
+def test_one_label_and_singletons():
+    X, which = blobs([0, 20], [200, 200])
+    assert judge(X, 0 * which, [X] * 2)[0]["verdict"].tolist() == ["split"]
+    alone = judge(X[:200], which[:200], [X[:200]] * 2)[0]
+    assert (alone["verdict"].tolist(), alone["apart"].tolist()) == (["only group"], [False])
+    which[0] = 2
+    assert judge(X, which, [X] * 2)[0]["verdict"].tolist() == ["apart", "apart", "too small"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (np.array(["c10", "c2", "", "B", "a"], object), ["a", "B", "c2", "c10"]),
+        (np.array(["10", "9", "-1", ""], object), ["-1", "9", "10"]),
+        (np.array([True, False]), [False, True]),
+        (np.array([0.5, 0.1] * 10), [0.1, 0.5]),
+        (np.arange(3000) % 1000, list(range(1000))),
+        (np.array(["", ""], object), []),
+    ],
+)
+def test_labels_that_name_groups(labels, names):
+    grouping = Grouping.of(labels)
+    assert (grouping.names, grouping.values) == (names, None)
+    assert [[*names, ""][code] for code in grouping.codes] == labels.tolist()
+
+
+def test_labels_that_measure_something():
+    for labels in (np.linspace(0, 1, 20), np.arange(200)):
+        np.testing.assert_array_equal(Grouping.of(labels).values, labels)
+    with_gap = Grouping.of(np.array(["0.25", "", "1.5", "0.75"], object))
+    np.testing.assert_array_equal(with_gap.values, [0.25, np.nan, 1.5, 0.75])
+    assert not with_gap.names
