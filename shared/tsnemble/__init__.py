@@ -10,6 +10,7 @@ _HOMES = {
     "Client": "sdk",
     "Result": "result",
     "open_result": "result",
+    "annotate": "single_cell",
     "InputError": "errors",
     "TsnembleError": "errors",
 }

@@ -1,17 +1,20 @@
-"""`TSNE` and `EnsembleTSNE`, as scikit-learn estimators."""
+"""`TSNE` and `EnsembleTSNE`, as scikit-learn estimators. docs/reference.md has the parameters."""
 
 import tempfile
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsnemble.dataset import Dataset, as_dataset
+from tsnemble.dataset import Dataset, as_dataset, as_matrix
+from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.descent import descend
+from tsnemble.numerics.placing import place
 from tsnemble.numerics.schedule import plan
 from tsnemble.numerics.team import Team, open_team
 from tsnemble.params import PARAMS, Kind, MapParams
@@ -25,46 +28,87 @@ from tsnemble.store.folder import Folder
 from tsnemble.store.run import Run
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """A checked request, and the means to carry it out."""
+
+    dataset: Dataset
+    params: MapParams
+    given: Given
+    team: Team
+    listener: Listener
+
+
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[Kind]
+    _prepared: recipe.Prepared
     embedding_: Floats
-    n_jobs: int | None
-    verbose: int
+    alpha_: float
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Floats:
+        """Fit, and return the map."""
+        return np.asarray(self.fit(X, y, **fit_params).embedding_)
+
+    def transform(self, X: Any) -> Floats:
+        """Place new rows on the fitted map, each by itself. The map does not move."""
+        check_is_fitted(self)
+        rows = as_matrix(X)
+        self._match_columns(X if hasattr(X, "columns") else rows, reset=False)
+        with open_team(self.n_jobs) as team:
+            space, rows = self._prepared.space, self._prepared.likewise(rows, team)
+            return place(space, rows, self.embedding_, self.perplexity_, self.alpha_, team)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "embedding_")
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         for name in self._get_param_names():
             setattr(self, name, arguments[name])
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._check_and_fit(X, y)
-
-    def _check_and_fit(self, X: Any, y: Any, compare: Any = None) -> Self:
-        dataset = as_dataset(X, y if self._kind == "ensemble" else None)
-        values = {name: getattr(self, name) for name in PARAMS[self._kind].model_fields}
-        if isinstance(seed := values["random_state"], np.random.RandomState):
-            values["random_state"] = seed.randint(2**31)
-        params, given = parse_request(self._kind, values | {"compare": compare}, dataset.shape[0])
+    def _check_and_fit(self, X: Any, labels: Any, **changes: Any) -> Self:
+        dataset = X if isinstance(X, Dataset) else as_dataset(X, labels)
+        values = {name: getattr(self, name) for name in PARAMS[self._kind].model_fields} | changes
+        if isinstance(seed := values["random_state"], np.random.RandomState | np.random.Generator):
+            values["random_state"] = int(seed.random() * 2**32)
+        params, given = parse_request(self._kind, values, dataset.shape[0])
         params = params.resolve(*dataset.shape)
         limits.check_memory(params, dataset.shape[0])
         for message in recipe.warnings_about(dataset.features, params):
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
         with open_team(self.n_jobs) as team, show_progress(bool(self.verbose)) as listener:
-            self._fit(dataset, params, given, team, listener)
-        self.n_features_in_, self._n_features_out = dataset.shape[1], params.n_components
-        self.perplexity_, self.random_state_ = params.perplexity, params.random_state
+            self._carry_out(_Fit(dataset, params, given, team, listener))
+        self._match_columns(X if hasattr(X, "columns") else dataset.features, reset=True)
+        self._n_features_out, self.random_state_ = params.n_components, params.random_state
+        self.perplexity_ = params.perplexity or 0.0
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        return self.fit(X, y).embedding_
-
-    def _fit(
-        self, dataset: Dataset, params: MapParams, given: Given, team: Team, listener: Listener
-    ) -> None:
+    def _carry_out(self, fit: _Fit) -> None:
         raise NotImplementedError
+
+    def _match_columns(self, X: Any, reset: bool) -> None:
+        try:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        except (TypeError, ValueError) as error:
+            raise InputError(str(error)) from None
 
 
 class TSNE(_Estimator):
-    """One t-SNE map. It stands in for `sklearn.manifold.TSNE`."""
+    """One t-SNE map. It stands in for `sklearn.manifold.TSNE`.
+
+    Attributes:
+        embedding_: the map, (N, n_components).
+        kl_divergence_, n_iter_, alpha_: the final cost, the iterations run and the tail weight.
+        history_: a row for each epoch: the iteration, the cost and α.
+        perplexity_, random_state_: the values that were used.
+        learning_rate_: the rate, or "auto" where each point had its own.
+    """
 
     _kind = "embedding"
 
@@ -73,7 +117,7 @@ class TSNE(_Estimator):
         n_components: int = 2,
         *,
         perplexity: float | None = None,
-        metric: str = "euclidean",
+        metric: Any = "euclidean",
         init: Any = "pca",
         alpha: float | str = 1.0,
         method: str = "auto",
@@ -86,32 +130,53 @@ class TSNE(_Estimator):
         device: str = "cpu",
         n_jobs: int | None = None,
         verbose: int = 0,
+        metric_params: dict[str, Any] | None = None,
+        # These three tune parts of scikit-learn's engine that ours does not have.
+        n_iter_without_progress: int = 300,
+        min_grad_norm: float = 1e-7,
+        angle: float = 0.5,
     ) -> None:
         self._keep(locals())
 
-    def _fit(
-        self, dataset: Dataset, params: MapParams, given: Given, team: Team, listener: Listener
-    ) -> None:
-        def reporting(stage: int) -> Team:
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Map the rows of `X`. `y` is ignored."""
+        return self._check_and_fit(
+            X,
+            None,
+            method="auto" if self.method == "barnes_hut" else self.method,
+            metric="euclidean" if callable(self.metric) else self.metric,
+        )
+
+    def _carry_out(self, fit: _Fit) -> None:
+        def watched(stage: int) -> Team:
             def watch(share: float | None = None) -> None:
                 if share is not None:
-                    shares = [1, share] if stage else [share, 0]
-                    named = zip(["affinities", "embedding"], shares, strict=True)
-                    listener([StageProgress(name, int(s), 1, s, 0.5) for name, s in named])
+                    shares = {"affinities": max(share, stage), "embedding": share * stage}
+                    fit.listener([StageProgress(n, int(s), 1, s, 0.5) for n, s in shares.items()])
 
-            return replace(team, watch=watch) if self.verbose else team
+            return replace(fit.team, watch=watch) if self.verbose else fit.team
 
-        space = recipe.prepare(dataset.features, params, team).space
-        affinities = recipe.link(space, params, reporting(0))
-        start = given["init"] if given else recipe.start_of(params, affinities, space, team)
-        descent = descend(affinities, start, plan(params), reporting(1))
-        reporting(1).watch(1)
+        params, features = fit.params, fit.dataset.features
+        prepared = recipe.prepare(features, params, fit.team, self.metric, self.metric_params)
+        affinities, schedule = recipe.link(prepared.space, params, watched(0)), plan(params)
+        if (start := fit.given.get("init")) is None:
+            start = recipe.start_of(params, affinities, prepared.space, fit.team)
+        descent = descend(affinities, start, schedule, watched(1))
+        watched(1).watch(1)
+        self._prepared, self.learning_rate_ = prepared, schedule.rate or "auto"
         self.embedding_, self.history_ = descent.embedding, descent.history
         self.kl_divergence_, self.n_iter_, self.alpha_ = descent.cost, descent.n_iter, descent.alpha
 
 
 class EnsembleTSNE(_Estimator):
-    """Many t-SNE maps from random starts, and their consensus."""
+    """Many t-SNE maps from random starts, their consensus, and what held between them.
+
+    Attributes:
+        embedding_: the consensus, (N, n_components).
+        result_: every map, score and measure, as a `tsnemble.Result`.
+        kl_divergence_, n_iter_, alpha_: those of the consensus's last t-SNE.
+        perplexity_, random_state_: the values that were used.
+    """
 
     _kind = "ensemble"
 
@@ -140,17 +205,22 @@ class EnsembleTSNE(_Estimator):
         self._keep(locals())
 
     def fit(self, X: Any, y: Any = None, compare: Any = None) -> Self:
-        return self._check_and_fit(X, y, compare)
+        """Map the rows of `X`.
 
-    def _fit(
-        self, dataset: Dataset, params: MapParams, given: Given, team: Team, listener: Listener
-    ) -> None:
+        `y` holds labels, whose groups get verdicts. `compare` is another map of the same rows, to
+        be scored and drawn beside ours. Neither influences the maps.
+        """
+        return self._check_and_fit(X, y, compare=compare)
+
+    def _carry_out(self, fit: _Fit) -> None:
+        prepared = recipe.prepare(fit.dataset.features, fit.params, fit.team)
         with tempfile.TemporaryDirectory(prefix="tsnemble-", ignore_cleanup_errors=True) as scratch:
-            limits.check_disk(params, dataset.shape[0], Path(scratch))
-            run = Run.start(Folder.at(scratch), params, dataset, given)
-            run_locally(Workspace(run, lambda: dataset.features), team, listener)
+            limits.check_disk(fit.params, fit.dataset.shape[0], Path(scratch))
+            run = Run.start(Folder.at(scratch), fit.params, fit.dataset, fit.given)
+            work = Workspace(run, lambda: fit.dataset.features, prepared)
+            run_locally(work, fit.team, fit.listener)
             self.result_ = Result.read(run)
-        self.embedding_ = self.result_.embedding
+        self._prepared, self.embedding_ = prepared, self.result_.embedding
         last = self.result_.history["consensus"].iloc[-1]
         self.kl_divergence_, self.alpha_ = float(last["cost"]), float(last["alpha"])
         self.n_iter_ = int(last["iteration"])

@@ -15,7 +15,7 @@ from tsnemble.numerics.joint import symmetrise
 from tsnemble.numerics.lanes import padded
 from tsnemble.numerics.neighbours import find_neighbours
 from tsnemble.numerics.precomputed import graph_neighbours
-from tsnemble.numerics.spaces import Space, smallest
+from tsnemble.numerics.spaces import Space, is_graph, smallest
 from tsnemble.numerics.team import Team, blocks
 
 RECALL_NEIGHBOURS = 40
@@ -67,7 +67,7 @@ def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities
     """Keep p_j|i for each row's 3 × perplexity nearest neighbours."""
     n = space.features.shape[0]
     k, scored = linked_neighbours(n, perplexity), _scored_neighbours(n)
-    if _is_graph(space):
+    if is_graph(space.features, space.metric):
         indices, squared = graph_neighbours(space.features, k, max(k, scored))
     else:
         indices, squared = find_neighbours(space, max(k, scored), team)
@@ -93,7 +93,7 @@ def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities
 
 def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     """Keep p_j|i for every pair."""
-    if _is_graph(space):
+    if is_graph(space.features, space.metric):
         raise InputError("method='exact' needs every distance, but the graph is sparse.")
     n = space.features.shape[0]
     conditional = np.empty((n, n), np.float32)
@@ -113,10 +113,6 @@ def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     neighbours = closest[:, : _scored_neighbours(n)].copy()
     links = Links.from_dense(conditional)
     return Affinities(np.arange(n), links, None, neighbours, _entropy(links.weights), pieces)
-
-
-def _is_graph(space: Space) -> bool:
-    return space.metric == "precomputed" and scipy.sparse.issparse(space.features)
 
 
 def _as_csr(indices: Ints, values: Floats | Doubles) -> scipy.sparse.csr_array:

@@ -57,9 +57,9 @@ def _normalise(squared: Doubles, gaps: Floats) -> None:
     for value in squared:
         if value < np.inf:
             excess, finite = excess + (value - nearest), finite + 1
-    scale = finite / excess if excess else 1.0
+    mean = excess / finite or 1.0
     for j in range(len(squared)):
-        gaps[j] = (squared[j] - nearest) * scale
+        gaps[j] = (squared[j] - nearest) / mean
 
 
 @kernel

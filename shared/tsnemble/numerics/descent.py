@@ -9,13 +9,13 @@ from tsnemble.numerics.affinities import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.cost import collapsed_cost, packed_cost
 from tsnemble.numerics.geometry import bounds, centred
+from tsnemble.numerics.mesh import FLEW_APART
 from tsnemble.numerics.repulsion import Repulsion
 from tsnemble.numerics.schedule import EPOCH, Schedule
 from tsnemble.numerics.steps import Stepper
 from tsnemble.numerics.team import Team
 
-_SMALLEST_SIZE = 1.0
-_ADVICE = "lower learning_rate or early_exaggeration, or leave them at 'auto'"
+_SMALLEST_SIZE = 1.0  # the kernel's width
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
                 break
 
     result = Descent(centred(affinities.unpack(y, dims)), np.array(history))
-    _check(result, affinities)
+    _check(result, affinities, stepper.is_restless(n))
     return result
 
 
@@ -115,12 +115,12 @@ def _has_settled(history: list[tuple[int, float, float]]) -> bool:
     return abs(history[-1][1] - history[-2][1]) < 1e-7 * EPOCH * history[-2][1]
 
 
-def _check(descent: Descent, affinities: Affinities) -> None:
+def _check(descent: Descent, affinities: Affinities, restless: bool) -> None:
     finite = np.isfinite(descent.cost) and np.isfinite(descent.embedding).all()
     # A run that was cut short is unfinished, not failed. Equal affinities do belong on one spot.
     judged = descent.n_iter >= 250 and (no_map := collapsed_cost(affinities)) > 0.1
-    if not finite or (judged and descent.cost > no_map + 0.5):
-        raise DivergedError(f"The points flew apart instead of forming a map: {_ADVICE}.")
+    if not finite or (judged and (restless or descent.cost > no_map + 0.5)):
+        raise DivergedError(FLEW_APART)
     if judged and np.ptp(descent.embedding) < 1e-2:
         raise DivergedError(
             "The map collapsed onto one spot: change init, early_exaggeration or learning_rate."

@@ -15,12 +15,18 @@ from functools import reduce
 import numpy as np
 import scipy.fft
 
+from tsnemble.errors import DivergedError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.geometry import bounds
 from tsnemble.numerics.lanes import Lanes, load, load_square, store_square, total
 from tsnemble.numerics.pairs import Cap, NearPairs
 from tsnemble.numerics.tail import log_weight
 from tsnemble.numerics.team import Team, blocks
+
+FLEW_APART = (
+    "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration, "
+    "or leave them at 'auto'."
+)
 
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel
 _CUTOFF = 2.5  # in grid spacings
@@ -43,6 +49,8 @@ class Mesh:
 
     def __init__(self, y: Floats, alpha: float) -> None:
         low, high = bounds(y)
+        if not (high - low < 1e15).all():  # also if NaN; beyond it, squares overflow float32
+            raise DivergedError(FLEW_APART)
         room = _ROOM * (high - low).max() + 1e-6 * np.abs([low, high]).max() + 1e-12
         self._low, self._size = (low - room).astype(np.float32), high - low + 2 * room
         self._alpha = alpha

@@ -12,6 +12,7 @@ from tsnemble.numerics.spaces import Space
 from tsnemble.numerics.team import Block, Team, blocks
 
 EXACT_UP_TO = 10_000  # rows
+_ROWS_PER_NEIGHBOUR = 20  # with fewer, most cells would have to be searched anyway
 _RECALL = 0.987  # on the sample, which leaves room above the promised 0.98
 _SAMPLE = 512
 _CELL_ROWS = 128
@@ -22,13 +23,13 @@ def find_neighbours(space: Space, k: int, team: Team) -> tuple[Ints, Doubles]:
     """Each row's `k` nearest other rows, nearest first, and their squared distances."""
     search = _Search(space, k, team)
     n = len(search.everyone)
-    sketch = space.sketch(team) if n > max(EXACT_UP_TO, 20 * k) else None
+    sketch = space.sketch(team) if n > max(EXACT_UP_TO, _ROWS_PER_NEIGHBOUR * k) else None
     if sketch is None:
         search.exactly(search.everyone)
         return search.indices, search.squared
 
-    sample = np.random.default_rng(0).choice(n, _SAMPLE, replace=False)
-    with team.alongside(search.exactly, zip(np.split(sample, 2))):
+    sample = np.random.default_rng(0).permutation(n)[:_SAMPLE]
+    with team.alongside(search.exactly, zip(np.array_split(sample, 2))):
         size = _CELL_ROWS if sketch.whole else max(_CELL_ROWS, int(np.sqrt(n) / 3))
         cells = Cells(sketch.points, size, team)
     if not (sketch.whole and search.row_by_row(cells, sample)):
@@ -71,8 +72,13 @@ class _Search:
         self._team.map(search, parts, reporting=len(rows) == len(self.everyone))
 
     def row_by_row(self, cells: Cells, sample: Ints) -> bool:
-        """Let each row probe its own nearest cells. Gives up if they would be most of them."""
-        index, k, farthest = cells.index(), self._k, self.squared[sample, -1:]
+        """Let each row probe its own nearest cells. Say whether that was possible and worthwhile."""
+        k, farthest = self._k, self.squared[sample, -1:]
+        # Rows far from the origin have lost their small differences to float32.
+        blur = self._space.from_measured(np.square(1e-4 * np.float64(abs(cells.points).max())))
+        if not farthest.any() or blur > np.median(farthest[farthest > 0]):
+            return False
+        index = cells.index()
 
         def ask(rows: Ints) -> tuple[Ints, Doubles]:
             measured, indices = index.search(cells.points[rows], k + 1)
@@ -81,7 +87,7 @@ class _Search:
         probes = 4
         while True:
             cells.probe(index, probes)
-            found = np.vstack([d for _, d in self._team.map(ask, zip(np.split(sample, 4)))])
+            found = np.vstack([d for _, d in self._team.map(ask, zip(np.array_split(sample, 4)))])
             # Counted by distance, so that a neighbour tied with the true one is as good.
             missed = 1 - (found[:, 1:] <= farthest * (1 + 1e-4)).mean()
             if missed <= 1 - _RECALL:

@@ -11,14 +11,18 @@ _ROUNDING = 1e-5  # of the largest distance
 
 
 def check_distances(matrix: Matrix) -> None:
-    diagonal, noise = matrix.diagonal(), _ROUNDING * float(matrix.max())
+    check_not_negative(matrix)
+    diagonal = matrix.diagonal()
     # The root of a rounded square is far rougher than the square.
     if diagonal.max() > np.sqrt(_ROUNDING) * matrix.max():
         raise InputError(
             f"A row's distance to itself must be 0, but row {diagonal.argmax()} has "
             f"{diagonal.max():g}: these may be similarities, which must be turned into distances."
         )
-    if matrix.min() < -noise:
+
+
+def check_not_negative(matrix: Matrix) -> None:
+    if matrix.min() < -_ROUNDING * matrix.max():
         row, column = divmod(int(matrix.argmin()), matrix.shape[1])
         raise InputError(
             f"Negative values in data cannot be distances, but row {row}, column {column} "

@@ -16,9 +16,9 @@ Origin = Literal["map", "layout"]
 # A course is a list of (iteration, exaggeration, momentum), with smooth changes in between.
 Course = list[tuple[int, float, float]]
 
-# Under a high enough exaggeration only the data's broadest structure can unfold, and finer structure
-# follows as it falls. Momentum first carries far-flung parts together. It is then kept low, since it
-# would let all structure grow equally fast, and leave the layout to the seed.
+# Under a high enough exaggeration only the data's broadest structure can unfold, and the finer
+# follows as it falls. Momentum first carries far-flung parts together. It is then kept low, since
+# it would let all structure grow equally fast, and leave the layout to the seed.
 _FROM_NOISE: Course = [
     (0, 300, 0.93),
     (50, 300, 0.85),

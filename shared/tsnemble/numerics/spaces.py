@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 import scipy.sparse
 from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise_distances
+from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS, pairwise_distances
 from sklearn.utils.extmath import row_norms
 
 from tsnemble.dataset import Matrix
@@ -54,14 +54,18 @@ class Space:
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         """The squared distance from each query to each of the rows `among`."""
         try:
-            distances = pairwise_distances(
-                queries, self.features[among], metric=self.metric, **self._options
-            )
+            dtype = bool if self.metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+            left, right = (rows.astype(dtype) for rows in (queries, self.features[among]))
+            distances = pairwise_distances(left, right, metric=self.metric, **self._options)
         except (ValueError, TypeError) as error:
             raise InputError(f"metric={self.metric!r} cannot be used here: {error}") from None
         if not np.isfinite(distances).all():
             raise InputError(f"metric={self.metric!r} is undefined for some pairs of these rows.")
         return np.asarray(distances, np.float64) ** 2
+
+    def paired(self, queries: Matrix, indices: Ints) -> Doubles:
+        """`squared` from each query to its own row of `indices`, whatever the other queries are."""
+        return np.vstack([self.squared(queries[i : i + 1], own) for i, own in enumerate(indices)])
 
     def nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
         """The `k` rows of `among` nearest to each query, nearest first, and their `squared`."""
@@ -148,10 +152,7 @@ class Dense(_Geometric):
             return Sketch(principal_components(placed, _SKETCH_WIDTH, team), whole=False)
         centre = np.quantile(placed[:: 1 + len(placed) // 1000], 0.5, axis=0, method="lower")
         points = self._from(centre, placed).astype(np.float32, copy=False)
-        lengths = row_norms(points)
-        # Rows far out would have lost their differences to float32.
-        compact = lengths.max() < 1000 * np.median(lengths)
-        return Sketch(points, whole=compact and self.metric != "manhattan")
+        return Sketch(points, whole=self.metric != "manhattan")
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         queries = self._placed(queries).astype(np.float64)
@@ -165,6 +166,13 @@ class Dense(_Geometric):
         doubtful = np.flatnonzero((squared < 1e-9 * lengths[:, None]).sum(axis=1) > 1)
         squared[doubtful] = cdist(left[doubtful], right, "sqeuclidean")
         return self.from_measured(np.maximum(squared, 0))
+
+    def paired(self, queries: Matrix, indices: Ints) -> Doubles:
+        queries, sums = self._placed(queries).astype(np.float64), []
+        for column in indices.T:
+            gaps = self._from(queries, self._placed(self.features[column]))
+            sums.append((np.abs(gaps) if self.metric == "manhattan" else gaps**2).sum(axis=1))
+        return self.from_measured(np.transpose(sums))
 
     def _nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
         queries, candidates = self._placed(queries), self._placed(self.features[among])
@@ -190,18 +198,23 @@ class Sparse(_Geometric):
     def sketch(self, team: Team) -> Sketch:
         features = self.features
         if self._angular:
-            lengths = self._moments(self._scaled(features))[1]
-            features = scipy.sparse.diags_array(1 / lengths) @ features
+            scaled = self._scaled(features)
+            features = scipy.sparse.diags_array(1 / self._moments(scaled)[1]) @ scaled
         width = min(_SKETCH_WIDTH, features.shape[1])
         return Sketch(principal_components(features, width, team), whole=False)
 
     def _scaled(self, rows: Matrix) -> scipy.sparse.csr_array:
-        return scipy.sparse.csr_array(rows, dtype=np.float64) * self._scale
+        scaled = scipy.sparse.csr_array(rows, dtype=np.float64, copy=True)
+        if self._angular:  # each row by its own size, so that a tiny one keeps its direction
+            scaled.data /= np.repeat(_column(abs(scaled).max(axis=1)), np.diff(scaled.indptr))
+        else:
+            scaled.data *= self._scale
+        return scaled
 
     def _moments(self, rows: Matrix) -> tuple[Doubles, Doubles]:
         """Each row's component along (1, …, 1) if correlation ignores it, and its other length."""
         level = _column(rows.sum(axis=1)) / np.sqrt(rows.shape[1]) * (self.metric == "correlation")
-        return level, np.sqrt(np.maximum(row_norms(rows, squared=True) - level**2, 1e-300))
+        return level, np.sqrt(np.maximum(row_norms(rows, squared=True) - level**2, 1e-30))
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         left, right = self._scaled(queries), self._scaled(self.features[among])
@@ -220,6 +233,11 @@ class Sparse(_Geometric):
 
 def _column(values: Any) -> Doubles:
     return np.ravel(values.toarray() if scipy.sparse.issparse(values) else values)
+
+
+def is_graph(features: Matrix, metric: Metric) -> bool:
+    """Whether these are distances to a few neighbours only."""
+    return metric == "precomputed" and scipy.sparse.issparse(features)
 
 
 def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None = None) -> Space:

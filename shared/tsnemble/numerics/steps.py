@@ -20,17 +20,24 @@ class Stepper:
     def __init__(self, y: Floats, rate: float | None) -> None:
         self.pull, self.push, velocity, last = np.zeros((4, *y.shape), np.float32)
         self.stiffness = np.zeros(len(y), np.float32)
-        self._rate, self._velocity = rate, velocity
+        self._rate, self._velocity = rate and min(rate, 1e30), velocity
         arrays = y, self.pull, self.push, velocity, np.ones_like(y), last
         self._state = tuple(map(as_points, arrays))
 
     def step(self, exaggeration: float, z: float, momentum: float) -> None:
         total_stiffness = float(self.stiffness.sum())  # 1 / (1 + α d²) for a typical link
         link = max(total_stiffness, 1e-12) ** -0.5
-        longest = link * (_LONGEST_PLAIN_STEP if self._rate else _LONGEST_STIFF_STEP)
+        self._longest = longest = link * (
+            _LONGEST_PLAIN_STEP if self._rate else _LONGEST_STIFF_STEP
+        )
         floor = 0.1 * total_stiffness / len(self.stiffness)
         numbers = np.array([exaggeration, 1 / z, momentum, longest, self._rate or 0, floor], "f4")
         _step(*self._state, self.stiffness, numbers)
+
+    def is_restless(self, n: int) -> bool:
+        """Whether most points last overshot so far that only the limit on a step held them."""
+        steps = np.linalg.norm(self._velocity[:n], axis=1)
+        return bool(self._rate and np.median(steps) > 0.5 * self._longest)
 
     def rescale(self, factor: float) -> None:
         self._velocity *= factor

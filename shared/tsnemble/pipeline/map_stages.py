@@ -20,7 +20,7 @@ from tsnemble.store.run import INPUTS, Output
 def affinities(work: Workspace, task: Task, team: Team) -> Output:
     """The one stage that reads the data, so a single map's start is made here too."""
     params, features = work.run.params(), work.load_features()
-    space = recipe.prepare(features, params, team).space
+    space = (work.prepared or recipe.prepare(features, params, team)).space
     linked = recipe.link(space, params, team)
     output, start = affinities_as_output(linked), {}
     if params.kind == "embedding" and params.init != "supplied":

@@ -10,7 +10,7 @@ from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.pca import Projection
-from tsnemble.numerics.precomputed import check_distances, looks_like_distances
+from tsnemble.numerics.precomputed import check_distances, check_not_negative, looks_like_distances
 from tsnemble.numerics.spaces import Metric, Space, space_of
 from tsnemble.numerics.starts import pca_start, random_start, spectral_start
 from tsnemble.numerics.team import Team
@@ -25,6 +25,16 @@ class Prepared:
 
     space: Space
     projection: Projection | None
+
+    def likewise(self, rows: Matrix, team: Team) -> Matrix:
+        """New rows, in the form that the space's own have."""
+        if self.projection:
+            return self.projection.apply(rows, team)
+        if self.space.metric == "precomputed":
+            check_not_negative(rows)
+        elif isinstance(self.space.features, np.ndarray) and not isinstance(rows, np.ndarray):
+            return rows.toarray()
+        return rows
 
 
 def prepare(

@@ -11,6 +11,7 @@ from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.attraction import Links
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.graph import task_name
+from tsnemble.pipeline.recipe import Prepared
 from tsnemble.store.run import Output, Run
 
 _LINK_ARRAYS = ("starts", "targets", "weights")
@@ -19,8 +20,11 @@ _LINK_ARRAYS = ("starts", "targets", "weights")
 class Workspace:
     """Safe to share among threads, and to keep between the tasks of one run."""
 
-    def __init__(self, run: Run, load_features: Callable[[], Matrix]) -> None:
-        self.run, self.load_features = run, load_features
+    def __init__(
+        self, run: Run, load_features: Callable[[], Matrix], prepared: Prepared | None = None
+    ) -> None:
+        """Pass `prepared` if the features have been through `recipe.prepare` already."""
+        self.run, self.load_features, self.prepared = run, load_features, prepared
         self._lock = threading.Lock()
         self._affinities: Affinities | None = None
         self._repeats: dict[int, Floats] = {}

@@ -1,0 +1,95 @@
+"""Maps of AnnData objects, written where scanpy looks for them."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+import pandas as pd
+
+from tsnemble.dataset import as_dataset
+from tsnemble.errors import InputError
+from tsnemble.result import Result
+
+_KEY = "tsnemble"
+
+
+def annotate(
+    adata: anndata.AnnData,
+    *,
+    use_rep: str | None = None,
+    labels: str | None = None,
+    key_added: str = _KEY,
+    server: str | None = None,
+    **params: Any,
+) -> Result:
+    """Run an ensemble on `adata`, so that `sc.pl.embedding(adata, "tsnemble")` draws its consensus.
+
+    The map goes to `obsm["X_tsnemble"]`, each cell's measures to `obs["tsnemble_stability"]` and so
+    on, and the parameters to `uns["tsnemble"]`.
+
+    Args:
+        use_rep: `X`, a layer or a key of `obsm`; by default `X_pca` if it is there, else `X`.
+        labels: the column of `obs` whose groups get verdicts. It never influences the map.
+        key_added: what stands for `tsnemble` in the keys above.
+        server: the URL of a tsnemble service that is to do the work.
+        params: those of `EnsembleTSNE`.
+    """
+    use_rep = use_rep or ("X_pca" if "X_pca" in adata.obsm else "X")
+    matrices = {**adata.layers, **adata.obsm, "X": adata.X}
+    if matrices.get(use_rep) is None:
+        present = ", ".join(
+            str(name) for name, held in matrices.items() if name and held is not None
+        )
+        raise InputError(f"use_rep must be one of {present}, but is {use_rep!r}.")
+    if labels is not None and labels not in adata.obs:
+        raise InputError(f"obs has no column {labels!r}; it has {', '.join(adata.obs.columns)}.")
+    matrix = matrices[use_rep]
+    matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix  # of a backed file
+    dataset = as_dataset(matrix, None if labels is None else adata.obs[labels], adata.obs_names)
+
+    if server:
+        from tsnemble.sdk import Client
+
+        with Client(server) as client:
+            result = client.ensemble(dataset, **params).result()
+    else:
+        from tsnemble.estimators import EnsembleTSNE
+
+        compare = params.pop("compare", None)
+        result = EnsembleTSNE(**params).fit(dataset, compare=compare).result_
+    adata.obsm[f"X_{key_added}"] = result.embedding.copy()
+    _add_measures(adata.obs, result, key_added)
+    adata.uns[key_added] = _record(result, use_rep=use_rep)
+    return result
+
+
+def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
+    """Copy an .h5ad file and add what `annotate` adds, without loading its matrices."""
+    partial = target.with_name(f".{target.name}.part")
+    shutil.copyfile(source, partial)
+    with h5py.File(partial, "r+") as file:
+        obs = anndata.io.read_elem(file["obs"])
+        _add_measures(obs, result, _KEY)
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            anndata.io.write_elem(file, "obs", obs)
+        additions = {"obsm": (f"X_{_KEY}", result.embedding), "uns": (_KEY, _record(result))}
+        for group, (key, value) in additions.items():
+            if group not in file:
+                anndata.io.write_elem(file, group, {})
+            anndata.io.write_elem(file, f"{group}/{key}", value)
+    partial.replace(target)
+
+
+def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:
+    for name in ("stability", "faithfulness", "wander"):
+        obs.drop(columns=f"{key}_{name}", errors="ignore", inplace=True)  # of an earlier map
+        if (values := getattr(result, name)) is not None:
+            obs[f"{key}_{name}"] = values
+
+
+def _record(result: Result, **more: str) -> dict[str, Any]:
+    params = {key: value for key, value in result.manifest["params"].items() if value is not None}
+    return {"params": params | more, "manifest": json.dumps(result.manifest)}

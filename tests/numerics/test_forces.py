@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+
+from tests import oracles
+from tsnemble.numerics import mesh
+from tsnemble.numerics.affinities import dense_affinities, sparse_affinities
+from tsnemble.numerics.cost import cost_at_best_scale, packed_cost
+from tsnemble.numerics.geometry import aligned, bounds
+from tsnemble.numerics.repulsion import Repulsion
+from tsnemble.numerics.spaces import space_of
+from tsnemble.numerics.team import Team
+
+
+def clumps(n, dims, size, seed=0):
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(-0.5, 0.5, (12, dims))[rng.integers(12, size=n)]
+    return (size * (centres + rng.normal(0, 0.04, (n, dims)))).astype(np.float32)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.5, 1, 2])
+@pytest.mark.parametrize("dims", [1, 2, 3])
+@pytest.mark.parametrize(("build", "k"), [(sparse_affinities, 15), (dense_affinities, None)])
+def test_cost_and_gradient_match_finite_differences(alpha, dims, build, k, team):
+    X, _ = oracles.clusters(37)
+    Y = np.random.default_rng(1).normal(size=(37, dims)).astype(np.float32)
+    Y[5] = Y[8]
+    P, linked = oracles.joint(X, 5, k), build(space_of(X, "euclidean"), 5, team)
+    y = linked.pack(Y)
+    pull, push, stiffness = np.zeros_like(y), np.zeros_like(y), np.zeros(len(y), np.float32)
+
+    linked.links.attract(y, alpha, pull, stiffness, 0, len(y) // 16)
+    z = Repulsion(37, True, team)(y, alpha, push)
+
+    def cost(flat):
+        return oracles.cost(P, flat.reshape(Y.shape), alpha)
+
+    expected = approx_fprime(Y.ravel().astype(float), cost, 1e-7).reshape(Y.shape)
+    np.testing.assert_allclose(linked.unpack(4 * (pull - push / z), dims), expected, atol=1e-5)
+    assert packed_cost(linked, y, alpha, team) == pytest.approx(cost(Y), abs=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.3, 1, 5])
+@pytest.mark.parametrize("size", [1e-4, 5, 100, 5000])
+@pytest.mark.parametrize("dims", [2, 3])
+def test_mesh_matches_the_exact_sums(alpha, size, dims, team):
+    y = clumps(1500, dims, min(size, 100) if alpha < 1 else size)
+    push = np.full_like(y, np.nan)
+
+    z = mesh.Mesh(y, alpha).repel(y, team, push)
+
+    expected_push, expected_z = oracles.repulsion(y, alpha)
+    assert z == pytest.approx(expected_z, rel=3e-3)
+    assert np.linalg.norm(push - expected_push) < 0.02 * np.linalg.norm(expected_push)
+
+
+@settings(max_examples=25)
+@given(st.integers(17, 400), st.sampled_from([2, 3]), st.floats(0.1, 300), st.integers(0, 99))
+def test_mesh_copes_with_any_shape_of_map(n, dims, size, seed):
+    rng = np.random.default_rng(seed)
+    y = clumps(n, dims, size, seed) * rng.choice([0, 0.01, 1], dims).astype(np.float32)
+    y[:, 0] = clumps(n, 1, size, seed)[:, 0] + 50
+    y[: n // 4] = y[0]
+
+    z = mesh.Mesh(y, 1).repel(y, Team(), np.empty_like(y))
+
+    assert z == pytest.approx(oracles.repulsion(y, 1)[1], rel=0.01)
+
+
+def test_a_point_far_away_does_not_make_the_grid_huge(team):
+    y = clumps(2000, 2, 50)
+    y[0] = 1e7
+    grid, push = mesh.Mesh(y, 1), np.empty_like(y)
+
+    assert np.prod(grid._shape) < 100 * len(y)
+    assert grid.repel(y, team, push) == pytest.approx(oracles.repulsion(y, 1)[1], rel=1e-3)
+
+
+def test_a_mesh_does_not_suit_a_map_that_has_left_it():
+    y = clumps(100, 2, 10)
+    grid = mesh.Mesh(y, 1)
+    assert grid.suits(y * np.float32(1.01), 1)
+    assert not grid.suits(y * np.float32(1.3), 1)
+    assert not grid.suits(y, 0.9)
+    assert not grid.suits(np.where(y == y[40, 1], np.float32("nan"), y), 1)
+
+
+def test_the_scored_cost_ignores_a_maps_size(team):
+    X, _ = oracles.clusters(90)
+    linked, y = dense_affinities(space_of(X, "euclidean"), 10, team), X[:, :2].astype(np.float32)
+    expected = oracles.cost_at_best_scale(oracles.joint(X, 10), y)
+    for factor in (0.2, 1, 5):
+        assert cost_at_best_scale(linked, factor * y, 1, team) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [3, 16, 41])
+def test_bounds(n):
+    y = clumps(n, 3, 10)
+    np.testing.assert_array_equal(bounds(y), [y.min(axis=0), y.max(axis=0)])
+
+
+def test_aligning_undoes_a_reflection_and_a_shift():
+    y = clumps(50, 2, 10)
+    y -= y.mean(axis=0)
+    np.testing.assert_allclose(aligned(y @ [[0.6, 0.8], [0.8, -0.6]] + 7, y), y, atol=1e-4)
