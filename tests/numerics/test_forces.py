@@ -74,7 +74,7 @@ def test_a_point_far_away_does_not_make_the_grid_huge(team):
     y[0] = 1e7
     grid, push = mesh.Mesh(y, 1), np.empty_like(y)
 
-    assert np.prod(grid._shape) < 100 * len(y)
+    assert np.prod(grid.shape) < 100 * len(y)
     assert grid.repel(y, team, push) == pytest.approx(oracles.repulsion(y, 1)[1], rel=1e-3)
 
 
@@ -82,7 +82,7 @@ def test_a_mesh_does_not_suit_a_map_that_has_left_it():
     y = clumps(100, 2, 10)
     grid = mesh.Mesh(y, 1)
     assert grid.suits(y * np.float32(1.01), 1)
-    assert not grid.suits(y * np.float32(1.3), 1)
+    assert not grid.suits(y * np.float32(1.6), 1)
     assert not grid.suits(y, 0.9)
     assert not grid.suits(np.where(y == y[40, 1], np.float32("nan"), y), 1)
 

@@ -16,22 +16,28 @@ _Result = TypeVar("_Result")
 _Function: TypeAlias = Callable[..., _Result]  # numba checks the arguments itself
 
 
+def _compiled(function: _Function[_Result], **options: bool) -> _Function[_Result]:
+    return cast(_Function[_Result], numba.njit(error_model="numpy", **options)(function))
+
+
 def kernel(function: _Function[_Result]) -> _Function[_Result]:
     """Compile `function` on first use. Kernels are serial and release the GIL: see `Team`."""
-    return cast(
-        _Function[_Result], numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    )
+    return _compiled(function, cache=True, nogil=True)
 
 
 def summing_kernel(function: _Function[_Result]) -> _Function[_Result]:
     """A kernel whose sums the compiler may reorder, so as to vectorise its long loops."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-    return cast(_Function[_Result], compile_(function))
+    return _compiled(function, cache=True, nogil=True, fastmath=True)
+
+
+def brief_kernel(function: _Function[_Result]) -> _Function[_Result]:
+    """A kernel that keeps the GIL, since winning it back takes longer than the work."""
+    return _compiled(function, cache=True)
 
 
 def inlined(function: _Function[_Result]) -> _Function[_Result]:
     """Compile `function` into each kernel that calls it."""
-    return cast(_Function[_Result], numba.njit(forceinline=True, error_model="numpy")(function))
+    return _compiled(function, forceinline=True)
 
 
 _POINT = {dims: np.dtype([("at", np.float32, (dims,))]) for dims in (1, 2, 3)}

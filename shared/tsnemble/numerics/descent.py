@@ -15,6 +15,8 @@ from tsnemble.numerics.schedule import EPOCH, Schedule
 from tsnemble.numerics.steps import Stepper
 from tsnemble.numerics.team import Team
 
+_FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
+_LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
 
 
@@ -43,9 +45,11 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
     links = affinities.links
+    if n < _FEWEST_ROWS_TO_SHARE:
+        team = Team(watch=team.watch)
     parts, repel = links.split(team), Repulsion(n, affinities.exact, team)
     stepper = Stepper(y, schedule.rate)
-    growth = _growth(n, dims, alpha)
+    growths = _growth(n, dims, alpha) ** schedule.swelling
     history: list[tuple[int, float, float]] = []
 
     def attract(first: int, last: int) -> None:
@@ -58,10 +62,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
         with team.alongside(attract, parts):
             z = repel(y, alpha, stepper.push)
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
-        stepper.step(exaggeration, z, schedule.momentum[index])
-
-        if schedule.swelling[index] and growth > 1:
-            y *= growth ** float(schedule.swelling[index])
+        stepper.step(exaggeration, z, schedule.momentum[index], growths[index])
 
         done = index + 1
         if done % EPOCH == 0 or done == len(schedule):
@@ -73,7 +74,9 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
                 break
 
     result = Descent(centred(affinities.unpack(y, dims)), np.array(history))
-    _check(result, affinities, stepper.is_restless(n))
+    # Too high a rate can scatter the points and still leave far-apart groups apart, at a fair cost.
+    scattered = bool(schedule.rate) and stepper.link > _LONGEST_LINK * max(alpha, 1)
+    _check(result, affinities, scattered)
     return result
 
 
@@ -94,8 +97,9 @@ def _hold_open(y: Floats, stepper: Stepper) -> None:
     """
     low, high = bounds(y)
     if 0 < (size := (high - low).max()) < _SMALLEST_SIZE:
-        y[:] = (y - (low + high) / 2) * (_SMALLEST_SIZE / size)
-        stepper.rescale(_SMALLEST_SIZE / size)
+        y -= ((low + high) / 2).astype(np.float32)
+        y *= float(_SMALLEST_SIZE / size)
+        stepper.rescale(float(_SMALLEST_SIZE / size))
 
 
 def _best_tail(
@@ -115,11 +119,11 @@ def _has_settled(history: list[tuple[int, float, float]]) -> bool:
     return abs(history[-1][1] - history[-2][1]) < 1e-7 * EPOCH * history[-2][1]
 
 
-def _check(descent: Descent, affinities: Affinities, restless: bool) -> None:
+def _check(descent: Descent, affinities: Affinities, scattered: bool) -> None:
     finite = np.isfinite(descent.cost) and np.isfinite(descent.embedding).all()
     # A run that was cut short is unfinished, not failed. Equal affinities do belong on one spot.
     judged = descent.n_iter >= 250 and (no_map := collapsed_cost(affinities)) > 0.1
-    if not finite or (judged and (restless or descent.cost > no_map + 0.5)):
+    if not finite or (judged and (scattered or descent.cost > no_map + 0.5)):
         raise DivergedError(FLEW_APART)
     if judged and np.ptp(descent.embedding) < 1e-2:
         raise DivergedError(

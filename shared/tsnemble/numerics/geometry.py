@@ -3,28 +3,35 @@
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from tsnemble.numerics.arrays import Doubles, Floats, Points, as_points, kernel
+from tsnemble.numerics.arrays import Doubles, Floats, Points, as_points, brief_kernel
 from tsnemble.numerics.lanes import WIDTH, if_less, load, repeat, store
 
 
-def bounds(y: Floats) -> tuple[Doubles, Doubles]:
-    """The corners of the box round the points; NumPy takes fifty times as long on this shape."""
-    if len(y) >= WIDTH:
-        extremes = np.empty((2 * WIDTH, y.shape[1]), np.float32)
-        _extremes_by_lane(as_points(y), as_points(extremes))
-        y = extremes
-    return y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
+def bounds(y: Floats) -> Doubles:
+    """The two corners of the box round the points. NumPy is very slow on arrays this narrow."""
+    if len(y) < WIDTH:
+        return np.array([y.min(axis=0), y.max(axis=0)], np.float64)
+    return _bounds(as_points(y))
 
 
-@kernel
-def _extremes_by_lane(y: Points, out: Points) -> None:
+@brief_kernel
+def _bounds(y: Points) -> Doubles:
     least = most = repeat(y, 0)
     for first in range(0, len(y), WIDTH):
         here = load(y, min(first, len(y) - WIDTH))
         least, most = if_less(here, least, here, least), if_less(most, here, here, most)
         most += 0.0 * here  # a NaN anywhere shows in the result
-    store(out, 0, least)
-    store(out, WIDTH, most)
+    lanes, dims = np.empty(2 * WIDTH, y.dtype), len(y[0].at)
+    store(lanes, 0, least)
+    store(lanes, WIDTH, most)
+    corners = np.empty((2, dims))
+    for axis in range(dims):
+        low, high = lanes[0].at[axis], lanes[WIDTH].at[axis]
+        for lane in range(WIDTH):
+            low, other = min(low, lanes[lane].at[axis]), lanes[WIDTH + lane].at[axis]
+            high = other if other > high or other != other else high
+        corners[0, axis], corners[1, axis] = low, high
+    return corners
 
 
 def centred(y: Floats | Doubles) -> Floats:

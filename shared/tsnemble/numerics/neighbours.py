@@ -50,7 +50,7 @@ def query_blocks(space: Space, queries: int, candidates: int) -> list[Block]:
 
 
 class _Search:
-    """Three ways to fill in `indices` and `squared`. The last two need a `sample` done exactly."""
+    """Three ways to fill in `indices` and `squared`. The last two need a `sample` done first."""
 
     def __init__(self, space: Space, k: int, team: Team) -> None:
         n = space.features.shape[0]
@@ -72,7 +72,7 @@ class _Search:
         self._team.map(search, parts, reporting=len(rows) == len(self.everyone))
 
     def row_by_row(self, cells: Cells, sample: Ints) -> bool:
-        """Let each row probe its own nearest cells. Say whether that was possible and worthwhile."""
+        """Let each row probe its own nearest cells, if that can work and is worthwhile."""
         k, farthest = self._k, self.squared[sample, -1:]
         # Rows far from the origin have lost their small differences to float32.
         blur = self._space.from_measured(np.square(1e-4 * np.float64(abs(cells.points).max())))

@@ -23,7 +23,7 @@ from tsnemble.numerics.lanes import (
     zeros_like,
 )
 from tsnemble.numerics.tail import log_weight, rough_weight_and_slope, weight_and_slope
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.team import Block, Team
 
 _BINS_PER_CUTOFF = 4  # along the last axis; the others have one
 
@@ -34,7 +34,7 @@ def repel_all_pairs(y: Floats, n: int, alpha: float, team: Team, push: Floats) -
     points, out = as_points(y), as_points(push)
     team.map(
         lambda start, stop: _all_pairs(points, n, np.float32(alpha), start, stop, out, sums),
-        team.split(padded(n) // WIDTH, 1 + 50_000 // n),
+        team.split(padded(n) // WIDTH, 1 + 150_000 // n),
     )
     return float(sums[:n].sum(dtype=np.float64))
 
@@ -88,36 +88,48 @@ class NearPairs:
     consecutive points then lie in one stretch of each adjacent strip.
     """
 
-    def __init__(self, y: Floats, origin: Floats, size: Doubles, cap: Cap, alpha: float) -> None:
-        bins_per_unit = np.full(y.shape[1], cap.squared_cutoff**-0.5, np.float32)
+    def __init__(
+        self, shape: tuple[int, ...], origin: Floats, size: Doubles, cap: Cap, alpha: float
+    ) -> None:
+        n, dims = shape
+        bins_per_unit = np.full(dims, cap.squared_cutoff**-0.5, np.float32)
         bins_per_unit[-1] *= _BINS_PER_CUTOFF
-        self._shape = (size * bins_per_unit).astype(np.int64) + 1
-        self._cap, self._alpha = np.array(cap, np.float32), None if alpha == 1 else float(alpha)
-        self._sorted = as_points(np.zeros((len(y) + WIDTH, y.shape[1]), np.float32))
-        self._order, self._bins, self._starts = _sort(
-            as_points(y), origin, bins_per_unit, self._shape, self._sorted
+        counts = (size * bins_per_unit).astype(np.int64) + 1
+        self._n, self._frame = n, (origin, bins_per_unit)
+        self._kernel = np.array(cap, np.float32), None if alpha == 1 else float(alpha)
+        # The points in order, each one's row and bin, where each bin starts, and the bins' shape.
+        points, starts = (
+            np.zeros((n + WIDTH, dims), np.float32),
+            np.empty(counts.prod() + 2, np.uint32),
         )
-        self.push = np.empty_like(y)
-        self.sums = np.zeros(int(np.prod(self._shape[:-1])))  # one per strip, own terms included
+        self._sorted = as_points(points), *np.empty((2, n), np.uint32), starts, counts
+        self.sums = np.empty(counts[:-1].prod())  # Σ w for each strip, with the points' own terms
 
-    def add(self, start: int, stop: int) -> None:
-        """Fill in `push` and `sums` for these strips."""
-        _near_pairs(
-            *(self._sorted, self._order, self._bins, self._starts, self._shape),
-            *(self._cap, self._alpha, start, stop, as_points(self.push), self.sums),
-        )
+    def sort(self, y: Points) -> None:
+        _sort(y, *self._frame, *self._sorted)
+
+    def split(self, team: Team) -> list[Block]:
+        return team.split(len(self.sums), 1 + len(self.sums) * 4000 // self._n)
+
+    def push(self, start: int, stop: int, out: Points) -> None:
+        """Write the push of the sorted points in these strips, and the strips' `sums`."""
+        _near_pairs(*self._sorted, *self._kernel, start, stop, out, self.sums)
 
 
 @kernel
 def _sort(
-    y: Points, origin: Floats, bins_per_unit: Floats, shape: Ints, out: Points
-) -> tuple[Ints, Ints, Ints]:
-    """Counting-sort `y` into `out`. Return each one's row and bin, and where each bin starts."""
-    n, count = len(y), 1
-    for length in shape:
-        count *= length
-    unsorted, order, bins = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n, np.uint32)
-    starts = np.zeros(count + 2, np.uint32)
+    y: Points,
+    origin: Floats,
+    bins_per_unit: Floats,
+    out: Points,
+    order: Ints,
+    bins: Ints,
+    starts: Ints,
+    shape: Ints,
+) -> None:
+    """A counting sort."""
+    n, unsorted = len(y), np.empty(len(y), np.uint32)
+    starts[:] = 0
     for i in range(n):
         flat = 0
         for axis in range(len(y[i].at)):
@@ -125,14 +137,13 @@ def _sort(
         unsorted[i] = flat
     for i in range(n):
         starts[2:][unsorted[i]] += 1
-    for index in range(2, count + 2):
+    for index in range(2, len(starts)):
         starts[index] += starts[index - 1]
     cursors = starts[1:]
     for i in range(n):
         place = cursors[unsorted[i]]
         cursors[unsorted[i]] = place + 1
         out[place], order[place], bins[place] = y[i], i, unsorted[i]
-    return order, bins, starts
 
 
 @inlined
@@ -159,6 +170,7 @@ def _near_pairs(
     squared_cutoff, value, slope_at_cutoff, bend = cap[0], cap[1], cap[2], cap[3]
     forces, weights = np.empty(WIDTH, y.dtype), np.empty(WIDTH, np.float32)
     for strip in range(start, stop):
+        sums[strip] = 0
         end = int(np.int64(starts[(strip + 1) * length]))
         for first in range(int(np.int64(starts[strip * length])), end, WIDTH):
             count = min(WIDTH, end - first)

@@ -24,7 +24,7 @@ _STEPS = 30
 def place(
     space: Space, rows: Matrix, y: Floats, perplexity: float, alpha: float, team: Team
 ) -> Floats:
-    """Where `rows` belong on `y`, the map of `space`. A row equal to a fitted one gets its place."""
+    """Where `rows` belong on `y`, the map of `space`. A fitted row gets its own place."""
     perplexity, everyone = min(perplexity, _PERPLEXITY), np.arange(len(y))
     k = min(len(y) - 1, int(3 * perplexity))
     space.check(rows)

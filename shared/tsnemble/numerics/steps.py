@@ -7,7 +7,17 @@ gain for each coordinate (Jacobs 1988).
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Points, as_points, inlined, kernel
-from tsnemble.numerics.lanes import WIDTH, Lanes, if_less, load, sqrt, squared_norm, store
+from tsnemble.numerics.lanes import (
+    WIDTH,
+    Lanes,
+    if_less,
+    load,
+    sqrt,
+    squared_norm,
+    store,
+    total,
+    zeros_like,
+)
 
 # In lengths of a typical link. The first only keeps points from flying off. The second is a trust
 # region: stiffness says little about places farther away, and longer steps heat small maps up.
@@ -20,24 +30,15 @@ class Stepper:
     def __init__(self, y: Floats, rate: float | None) -> None:
         self.pull, self.push, velocity, last = np.zeros((4, *y.shape), np.float32)
         self.stiffness = np.zeros(len(y), np.float32)
-        self._rate, self._velocity = rate and min(rate, 1e30), velocity
+        self.link = 1.0  # √(1 + α d²) of a typical link, at the last move
+        self._rate, self._velocity = min(rate or 0, 1e15), velocity
         arrays = y, self.pull, self.push, velocity, np.ones_like(y), last
         self._state = tuple(map(as_points, arrays))
 
-    def step(self, exaggeration: float, z: float, momentum: float) -> None:
-        total_stiffness = float(self.stiffness.sum())  # 1 / (1 + α d²) for a typical link
-        link = max(total_stiffness, 1e-12) ** -0.5
-        self._longest = longest = link * (
-            _LONGEST_PLAIN_STEP if self._rate else _LONGEST_STIFF_STEP
-        )
-        floor = 0.1 * total_stiffness / len(self.stiffness)
-        numbers = np.array([exaggeration, 1 / z, momentum, longest, self._rate or 0, floor], "f4")
-        _step(*self._state, self.stiffness, numbers)
-
-    def is_restless(self, n: int) -> bool:
-        """Whether most points last overshot so far that only the limit on a step held them."""
-        steps = np.linalg.norm(self._velocity[:n], axis=1)
-        return bool(self._rate and np.median(steps) > 0.5 * self._longest)
+    def step(self, exaggeration: float, z: float, momentum: float, growth: float) -> None:
+        """Move the points, then enlarge the map by `growth`."""
+        numbers = np.array([exaggeration, 1 / z, momentum, growth, self._rate], np.float32)
+        self.link = _step(*self._state, self.stiffness, numbers)
 
     def rescale(self, factor: float) -> None:
         self._velocity *= factor
@@ -58,8 +59,15 @@ def _step(
     last_gradients: Points,
     stiffness: Floats,
     numbers: Floats,
-) -> None:
-    exaggeration, inverse_z, momentum, longest, rate, floor = numbers
+) -> float:
+    exaggeration, inverse_z, momentum, growth, rate = numbers
+    springs = zeros_like(stiffness)
+    for i in range(0, len(y), WIDTH):
+        springs += load(stiffness, i)
+    typical = max(total(springs), 1e-12)  # 1 / (1 + α d²) of a typical link
+    link = float(typical**-0.5)
+    longest = link * (_LONGEST_PLAIN_STEP if rate else _LONGEST_STIFF_STEP)
+    floor = 0.1 * typical / len(y)
     for i in range(0, len(y), WIDTH):
         gradient = exaggeration * load(pull, i) - inverse_z * load(push, i)
         velocity, gain = load(velocities, i), load(gains, i)
@@ -79,4 +87,5 @@ def _step(
         velocity *= _clip(longest / sqrt(squared_norm(velocity)), 0.0, 1.0)
         store(velocities, i, velocity)
         store(gains, i, gain)
-        store(y, i, load(y, i) + velocity)
+        store(y, i, (load(y, i) + velocity) * growth)
+    return link

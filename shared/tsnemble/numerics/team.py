@@ -8,7 +8,7 @@ have. So any number of threads gives the same bits.
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -34,6 +34,34 @@ def _carry_on(done: float | None = None) -> None:
     """The watcher of a team that nobody watches."""
 
 
+class Pool(ThreadPoolExecutor):
+    """Threads for whole tasks, which help with each other's blocks when they have none."""
+
+    _home = threading.local()
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size, "tsnemble", initializer=self._settle_in)
+        self._size, self._tasks = size, set[Future[Any]]()
+
+    def _settle_in(self) -> None:
+        self._home.pool = self
+        _serial_openmp()
+
+    def submit(self, task: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        self._tasks.add(future := super().submit(task, *args, **kwargs))
+        future.add_done_callback(self._tasks.discard)
+        return future
+
+    def recruit(self, work: Callable[[], None], most: int) -> list[Future[None]]:
+        """Offer `work` to threads that have no task."""
+        submit = super().submit
+        return [submit(work) for _ in range(min(most, self._size - len(self._tasks)))]
+
+    @classmethod
+    def of_this_thread(cls) -> "Pool | None":
+        return getattr(cls._home, "pool", None)
+
+
 @dataclass(frozen=True)
 class Team:
     """The calling thread, and any thread of `pool` that is idle.
@@ -46,7 +74,8 @@ class Team:
     """
 
     size: int = 1
-    pool: ThreadPoolExecutor | None = None
+    pool: Pool | None = None
+    aides: Pool | None = None  # one thread fewer, to help a caller from outside `pool`
     watch: Callable[..., None] = _carry_on
 
     @contextmanager
@@ -58,20 +87,31 @@ class Team:
         waiting = deque(enumerate(parts))
         results: list[Any] = [None] * len(waiting)
 
-        def drain() -> None:
-            while True:
-                try:
-                    index, part = waiting.popleft()
-                except IndexError:
-                    return
-                self.watch()
-                results[index] = work(*part)
+        helpers: list[Future[None]] = []
+        pool = self.aides and (Pool.of_this_thread() or self.aides)
 
-        count = min(self.size - 1, len(waiting))
-        helpers = [self.pool.submit(drain) for _ in range(count)] if self.pool else []
+        def take_one() -> None:
+            try:
+                index, part = waiting.popleft()
+            except IndexError:  # another thread took the last
+                return
+            self.watch()
+            results[index] = work(*part)
+
+        def drain() -> None:
+            while waiting:
+                take_one()
+
+        def recruit() -> None:
+            if pool and not helpers:
+                helpers.extend(pool.recruit(drain, min(self.size - 1, len(waiting))))
+
+        recruit()
         try:
             yield results
-            drain()
+            while waiting:
+                take_one()
+                recruit()  # if every thread had a task at first, one may have ended since
         finally:
             waiting.clear()
             failures = [helper.exception() for helper in helpers if not helper.cancel()]
@@ -116,11 +156,12 @@ def thread_count(n_jobs: int | None) -> int:
 def open_team(n_jobs: int | None = None) -> Iterator[Team]:
     size = thread_count(n_jobs)
     with _serial_blas(), _serial_openmp():
-        pool = ThreadPoolExecutor(size, "tsnemble", initializer=_serial_openmp)
+        team = Team(size, Pool(size), Pool(size - 1) if size > 1 else None)
         try:
-            yield Team(size, pool)
+            yield team
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for pool in filter(None, [team.pool, team.aides]):
+                pool.shutdown(wait=False, cancel_futures=True)
 
 
 @cache

@@ -11,6 +11,7 @@ from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline.graph import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
+_FEWEST_ROWS_SIDE_BY_SIDE = 3_000  # smaller maps would spend their time passing the GIL around
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _BYTES_PER_MAP_ROW = {1: 400, 2: 400, 3: 1200}
 
@@ -51,6 +52,9 @@ def memory_bytes() -> int:
 
 
 def tasks_that_fit(params: MapParams, n_rows: int) -> int:
+    """How many tasks one process should run at once."""
+    if n_rows < _FEWEST_ROWS_SIDE_BY_SIDE:
+        return 1
     spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
     return 1 + max(0, int(spare) // map_bytes(params, n_rows))
 
