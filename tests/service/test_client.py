@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import anndata
 import httpx
 import numpy as np
 import pandas as pd
@@ -79,6 +80,17 @@ def test_a_remote_run_writes_what_a_local_one_does(embedded, command, tmp_path):
     other = embedded.client.embed(X).id
     with pytest.raises(StoreError, match="different run"):
         command("jobs", "fetch", other, "-o", there)
+
+
+def test_an_h5ad_file_gets_an_annotated_copy_that_never_replaces_it(embedded, command, tmp_path):
+    anndata.AnnData(X).write_h5ad(data := tmp_path / "cells.h5ad")
+    original, copy = data.read_bytes(), tmp_path / "out/annotated.h5ad"
+    assert f"Wrote {copy}" in command("embed", data, "-o", copy.parent, "--server", embedded.url)
+    drawn = anndata.read_h5ad(copy).obsm["X_tsnemble"]
+    np.testing.assert_array_equal(drawn, open_result(copy.parent).embedding)
+    assert data.read_bytes() == original
+    with pytest.raises(StoreError, match="would be written over"):
+        command("embed", copy, "-o", copy.parent)
 
 
 def test_jobs_are_shown_cancelled_and_removed(embedded, command):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.service.cluster import TSNEMBLE, Cluster, answers, free_port, until
-from tests.service.conftest import ENDLESS, LABELS, QUICK, X, assert_same_maps
+from tests.service.conftest import ENDLESS, LABELS, QUICK, X, assert_problem, assert_same_maps
 from tsnemble import Client, EnsembleTSNE
 from tsnemble.errors import CorruptError, JobFailedError
 from tsnemble.service.broker import CeleryQueue
@@ -230,6 +230,18 @@ def test_a_store_that_takes_no_more_fails_the_job_with_the_cause(alone):
     with pytest.raises(JobFailedError, match=r"tried 3 times\. The store cannot be used"):
         job.result(120)
     assert alone.http.get(f"/v1/jobs/{job.id}/result").status_code == 409
+
+
+def test_an_upload_that_the_store_cannot_take_is_refused_at_once(alone):
+    data = alone.store.data.path
+    data.rename(aside := data.with_name("aside"))
+    data.touch()
+    try:
+        answer = alone.http.post("/v1/datasets", files={"file": b"1,2\n3,5\n4,4\n9,1\n"})
+    finally:
+        data.unlink()
+        aside.rename(data)
+    assert_problem(answer, 507, "The store cannot be used")
 
 
 def test_a_whole_worker_is_killed(celery, undisturbed):

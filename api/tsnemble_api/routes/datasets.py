@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from tsnemble.errors import InputError
+from tsnemble.errors import InputError, StoreError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DatasetInfo, DatasetPage
 from tsnemble.service.child import ChildLost
@@ -48,6 +48,9 @@ async def upload_dataset(
         dataset = await backend.readers.call(ingest, *arguments)
     except ChildLost as error:
         raise InputError(f"The file cannot be read. {error}") from None
+    except StoreError as error:
+        await run_in_threadpool(backend.store.check)  # a lost store is worth another try
+        raise HTTPException(507, str(error)) from None
     request.state.dataset = dataset.id
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset

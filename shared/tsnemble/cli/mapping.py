@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import h5py
 
 from tsnemble.cli.options import chosen
 from tsnemble.cli.output import check_is_ours, write_results
@@ -43,6 +44,7 @@ def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
     dataset = read_dataset(options["file"], read_options, labels_file=options["labels_file"])
     click.echo("\n".join(dataset.reading))
     values |= {name: in_order_of(dataset.ids, m.features, m.ids) for name, m in maps.items()}
+    annotated = _annotated_copy_of(options["file"], output)
     if options["server"]:
         from tsnemble.cli.remote import compute_remotely
 
@@ -50,6 +52,21 @@ def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
     else:
         result = _compute(dataset, *parse_request(kind, values, dataset.shape[0]), output, options)
     write_results(result, output)
+    if annotated:
+        from tsnemble.single_cell import write_annotated_copy
+
+        write_annotated_copy(options["file"], result, annotated)
+        click.echo(f"Wrote {annotated}")
+
+
+def _annotated_copy_of(file: Path, output: Path) -> Path | None:
+    """Where the copy of an .h5ad file goes. It replaces only an earlier one of ours."""
+    if not h5py.is_hdf5(file):
+        return None
+    copy, ours = output / "annotated.h5ad", (output / STORE_NAME / "run.json").exists()
+    if copy.exists() and (copy.samefile(file) or not ours):
+        raise StoreError(f"{copy} would be written over: choose another folder.")
+    return copy
 
 
 def _compute(

@@ -26,6 +26,7 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
     running: dict[Future[None], str] = {}
     shares: dict[str, float] = {}
     repairs: Counter[str] = Counter()
+    repairs_before: dict[str, Counter[str]] = {}  # as they stood when each running task began
     stopped = threading.Event()
 
     def attempt(task: Task) -> None:
@@ -42,6 +43,7 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
             waiting = [task for task in ready(tasks, done) if task.name not in running.values()]
             for task in waiting[: slots - len(running)]:
                 running[team.pool.submit(attempt, task)] = task.name
+                repairs_before[task.name] = repairs.copy()
             listener(progress_of(tasks, done, shares))
             for future in wait(running, 0.2, FIRST_COMPLETED).done:
                 name = running.pop(future)
@@ -49,11 +51,15 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
                     future.result()
                     done.add(name)
                 except CorruptError as error:
-                    if error.task in (None, INPUTS) or repairs[error.task] > _MOST_REPAIRS * slots:
+                    if (damaged := error.task) is None or damaged == INPUTS:
                         raise
-                    repairs[error.task] += 1
-                    run.retract(error.task)
-                    done.discard(error.task)
+                    if repairs[damaged] > repairs_before[name][damaged]:
+                        continue  # another task met the same damage first
+                    if repairs[damaged] == _MOST_REPAIRS:
+                        raise
+                    repairs[damaged] += 1
+                    run.retract(damaged)
+                    done.discard(damaged)
         listener(progress_of(tasks, done, shares))
     finally:
         stopped.set()

@@ -92,7 +92,8 @@ class _Holder:
 
     def _work(self) -> str:
         job = Job(self._store, self._attempt.job)
-        due = {task.name: task for task in ready(job.tasks, job.run.done())}
+        seen = job.run.editions()
+        due = {task.name: task for task in ready(job.tasks, seen.keys())}
         if (task := due.get(self._attempt.task)) is None:
             return "skipped"
         try:
@@ -101,7 +102,7 @@ class _Holder:
             if error.task is None or error.task == INPUTS:  # no task can write it again
                 job.end("failed", str(error))
             else:
-                job.run.retract(error.task)
+                job.run.retract_if_unchanged(error.task, seen)
             raise
         except (Cancelled, StoreError, MemoryError):
             raise

@@ -122,7 +122,7 @@ class Run:
         self.folder.write(f"sizes/{n_repeats}", b"")
 
     def done(self) -> set[str]:
-        return {key.removesuffix(".json") for key in (self.folder / "done").listing()}
+        return set(self.editions())
 
     def has(self, task: str) -> bool:
         return self.folder.read(f"done/{task}.json") is not None
@@ -153,6 +153,20 @@ class Run:
     def retract(self, task: str) -> None:
         """Count a task as not done, because its output is damaged."""
         self.folder.remove(f"done/{task}.json")
+
+    def editions(self) -> dict[str, str | None]:
+        """For each task that is done, a tag that changes if it is computed again."""
+        markers = (self.folder / "done").versions()
+        return {key.removesuffix(".json"): tag for key, tag in markers.items()}
+
+    def retract_if_unchanged(self, task: str, seen: Mapping[str, str | None]) -> bool:
+        """Retract what a reader found damaged, unless another reader has done so meanwhile.
+
+        `seen` is `editions()` from before the reading. Say whether this call retracted it.
+        """
+        if unchanged := task in seen and (task, seen[task]) in self.editions().items():
+            self.retract(task)
+        return unchanged
 
     def facts(self, task: str) -> dict[str, Any]:
         return dict(self._record(task)["facts"])
