@@ -43,6 +43,9 @@ def overhead(X, folder):
         client = cluster.client
         return timed(name, lambda s: client.ensemble(X, n_repeats=repeats, random_state=s).result())
 
+    def pinned(name, cluster):
+        return remote(name, cluster), remote(f"{name}, 40 repeats", cluster, 40)
+
     local = timed("local", lambda seed: EnsembleTSNE(random_state=seed).fit(X))
     with Cluster(folder) as cluster:
         print(f"  {remote('embedded', cluster) / local:.2f} times the local run")
@@ -50,11 +53,12 @@ def overhead(X, folder):
         print(f"  {remote('Celery, one worker', cluster) / local:.2f} times the local run")
         cluster.kill(cluster.workers[0])
         cluster.start_worker("taskset", "-c", CORES[0])
-        one = remote("one one-core worker", cluster)
+        one = pinned("one one-core worker", cluster)
         cluster.start_worker("taskset", "-c", CORES[1])
         until(lambda: len(cluster.logged("working")) == 3)
-        two = remote("two one-core workers", cluster)
-        print(f"  {one / two:.2f} times as fast as one, {two / local:.2f} times the local run")
+        two = pinned("two one-core workers", cluster)
+        print(f"  {two[0] / local:.2f} times the local run")
+        print(f"  {one[0] / two[0]:.2f} times as fast as one; {one[1] / two[1]:.2f} at 40 repeats")
 
 
 def busy(X, folder):
