@@ -96,6 +96,20 @@ def test_a_few_strays_neither_split_a_group_nor_join_two():
     assert judge(X, which, [X] * 2)[0]["verdict"].tolist() == ["apart"] * 2
 
 
+def test_small_clumps_of_strays_are_no_border():
+    X, which = blobs([0, 20], [3000, 3000])
+    for centre in ([1, 0], [-1, 0], [0, 1], [0, -1]):
+        which[np.linalg.norm(X - centre, axis=1) < 0.35] = 1
+    groups, _ = judge(X, which, [X] * 2)
+    assert groups["verdict"].tolist() == ["apart"] * 2
+
+
+def test_a_detached_scrap_of_two_groups_does_not_join_them():
+    X, which = blobs([0, 20, 40], [2000, 2000, 80])
+    which[which == 2] = X[which == 2, 0] > 40
+    assert judge(X, which, [X] * 2)[0]["verdict"].tolist() == ["apart"] * 2
+
+
 def test_rows_on_one_spot_are_one_piece():
     X, which = blobs([0, 20], [300, 300])
     X[which == 0] = 0

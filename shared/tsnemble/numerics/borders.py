@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from tsnemble.numerics.arrays import Doubles, Ints, kernel
+from tsnemble.numerics.arrays import Doubles, Ints, inlined, kernel
 
 Flags = NDArray[np.bool_]
 
@@ -22,6 +22,7 @@ _LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
 _BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
 _LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
 _MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
+_ENCLAVE = 0.05  # a patch with under this share of its territory is only a clump of strays
 _SWALLOWED = 0.25  # a group with this share of its rows in another's territory touches that one
 
 
@@ -51,12 +52,15 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     sizes = np.bincount(codes)
     n_groups, judged = len(sizes), sizes >= _LEAST_ROWS
     territory, own = _vote(lists, counts, codes, n_groups)
+    _dissolve_enclaves(lists, counts, territory, n_groups)
     areas, away = np.bincount(territory, minlength=n_groups), codes != territory
     sources, targets, depth = _walk_inwards(lists, counts, territory)
     links = tally(sources, targets, n_groups)
     links = links + links.T
     border = links.sum(axis=1)
     inside = np.maximum(_inner_cuts(lists, counts, territory, depth, n_groups), border)
+    # If the walk in from the border ended in some detached scrap, the body has no border at all.
+    inside[np.bincount(territory, depth >= 0, n_groups) < _ENCLAVE * areas] = np.inf
     openness = np.where(areas > 0, border / np.maximum(inside, 1), 1)
 
     # A wide group's border may be narrow for it, and yet be all of a small neighbour's width.
@@ -79,6 +83,47 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
 def tally(rows: Ints, columns: Ints, size: int) -> scipy.sparse.csr_array:
     """How often each (row, column) occurs."""
     return scipy.sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), (size, size))
+
+
+def _dissolve_enclaves(lists: Ints, counts: Ints, territory: Ints, n_groups: int) -> None:
+    """Give each small patch of a territory to the large one that it has the most links to."""
+    patch = join(lists, counts, territory)
+    minor = np.bincount(patch)[patch] < _ENCLAVE * np.bincount(territory)[territory]
+    rows = np.flatnonzero(minor)
+    outward = (np.arange(lists.shape[1]) < counts[rows, None]) & ~minor[lists[rows]]
+    patches = patch[rows].astype(np.int64).repeat(outward.sum(axis=1))
+    keys, votes = np.unique(
+        n_groups * patches + territory[lists[rows][outward]], return_counts=True
+    )
+    patches, hosts = np.divmod(keys[np.argsort(-votes, kind="stable")], n_groups)
+    patches, firsts = np.unique(patches, return_index=True)
+    owners = territory.copy()
+    owners[patches] = hosts[firsts]
+    territory[rows] = owners[patch[rows]]
+
+
+@kernel
+def join(lists: Ints, counts: Ints, codes: Ints) -> Ints:
+    """For each row, the first row that links within its group lead to."""
+    parent = np.arange(len(codes), dtype=np.int32)
+    for i in range(len(codes)):
+        mine = _root(parent, i)
+        for j in lists[i, : counts[i]]:
+            if parent[j] != mine and codes[j] == codes[i]:
+                other = _root(parent, j)
+                parent[max(mine, other)] = min(mine, other)
+                parent[j] = mine = min(mine, other)
+    for i in range(len(codes)):
+        parent[i] = parent[parent[i]]
+    return parent
+
+
+@inlined
+def _root(parent: Ints, i: int) -> int:
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
-from tsnemble.numerics.borders import Borders, Flags, borders, neighbours_to_ask, tally
+from tsnemble.numerics.borders import Borders, Flags, borders, join, neighbours_to_ask, tally
 from tsnemble.numerics.nearby import Nearby
 from tsnemble.numerics.team import Team
 
@@ -36,7 +36,7 @@ class Survey:
 def survey(y: Floats, codes: Ints, k: int, team: Team) -> Survey:
     """Row i of the map `y` is in group `codes[i]`; the codes count from 0 and leave none out."""
     sizes, (lists, counts) = np.bincount(codes), _links(y, codes, k, team)
-    found, piece = borders(lists, counts, codes), _join(lists, counts, codes)
+    found, piece = borders(lists, counts, codes), join(lists, counts, codes)
     piece_sizes = np.bincount(piece, minlength=len(y))
     least = np.maximum(_PIECE_SHARE * sizes, np.minimum(_PIECE_ROWS, sizes))
     counted = piece_sizes >= least[codes]
@@ -141,30 +141,6 @@ def _keep_mutual(y: Points, lists: Ints, counts: Ints, reach: Floats) -> None:
         if not kept:
             lists[i, 0], kept = i, 1
         counts[i] = kept
-
-
-@kernel
-def _join(lists: Ints, counts: Ints, codes: Ints) -> Ints:
-    """For each row, the first row that links within its group lead to."""
-    parent = np.arange(len(codes), dtype=np.int32)
-    for i in range(len(codes)):
-        mine = _root(parent, i)
-        for j in lists[i, : counts[i]]:
-            if parent[j] != mine and codes[j] == codes[i]:
-                other = _root(parent, j)
-                parent[max(mine, other)] = min(mine, other)
-                parent[j] = mine = min(mine, other)
-    for i in range(len(codes)):
-        parent[i] = parent[parent[i]]
-    return parent
-
-
-@inlined
-def _root(parent: Ints, i: int) -> int:
-    while parent[i] != i:
-        parent[i] = parent[parent[i]]
-        i = parent[i]
-    return i
 
 
 def _next_to(y: Floats, codes: Ints, at_home: Ints) -> Ints:

@@ -91,8 +91,16 @@ def tasks_of(params: MapParams, n_rows: int) -> list[Task]:
 
 
 def ready(tasks: Iterable[Task], done: Set[str]) -> list[Task]:
-    """The tasks that are not done, and need nothing that is not."""
-    return [task for task in tasks if task.name not in done and done >= set(task.needs)]
+    """The tasks that are not done, and need nothing that is not, however indirectly."""
+    settled: set[str] = set()
+    due = []
+    for task in tasks:  # each comes after what it needs
+        if settled.issuperset(task.needs):
+            if task.name in done:
+                settled.add(task.name)
+            else:
+                due.append(task)
+    return due
 
 
 def progress_of(

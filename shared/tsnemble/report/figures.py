@@ -184,7 +184,8 @@ def _plot_history(result: Subject) -> Figure:
         for name, steps in result.history.items():
             style: dict[str, Any] = {"color": "0.75", "lw": 0.8, "zorder": 1}
             if name in MAP_TITLES:
-                style = {"color": next(colours), "label": MAP_TITLES[name][0]}
+                width = 3 if name == main_name(result) else 1.3  # or another would hide it
+                style = {"color": next(colours), "lw": width, "label": MAP_TITLES[name][0]}
             axes.plot(steps["iteration"], steps[column], **style)
         axes.set(xlabel="Iteration", ylabel=title)
         axes.spines[["top", "right"]].set_visible(False)

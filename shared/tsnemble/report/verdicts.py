@@ -25,6 +25,7 @@ VERDICTS = {
     "only group": "There is no other group to compare it with.",
     "too small": "It has under 5 rows.",
 }
+_FEW_ROWS = 30
 _RELIABLY = 0.8  # of the repeats
 _MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 _COLUMNS = ["rows", "one_piece", "apart", "verdict", "sentence"]
@@ -38,7 +39,9 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
     names = [*map(_as_noun, grouping.names), "the unlabelled rows"]
     next_to = _partners(evidence["next_to"], names)
     linked = _partners(evidence["linked"][:, :3], names)
-    touching = _partners(evidence["linked"][evidence["linked"][:, 3] > 0, :3], names)
+    # A small group may lean on a large one that, for its size, still stands apart.
+    touches = (evidence["linked"][:, 3] > 0) & ~evidence["apart_in_data"][evidence["linked"][:, 1]]
+    touching = _partners(evidence["linked"][touches, :3], names)
     every = range(len(sizes))
     table = pd.DataFrame(
         {
@@ -46,7 +49,9 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
             "one_piece": evidence["one_piece"].sum(axis=0),
             "apart": evidence["apart_in_data"] & (evidence["apart"].mean(axis=0) >= _RELIABLY),
             "apart_in_repeats": evidence["apart"].sum(axis=0),
-            "next_to": ["; ".join(f"{n} ({c})" for n, c in next_to[g][:3]) for g in every],
+            "next_to": [
+                "; ".join(f"{n} ({c})" if size > 1 else n for n, c in next_to[g][:3]) for g in every
+            ],
             "apart_in_data": evidence["apart_in_data"],
             "whole_in_data": evidence["whole_in_data"],
             "closest_in_data": [linked[g][0][0] if linked[g] else "" for g in every],
@@ -146,6 +151,8 @@ def _sentence(name: str, row: Any, size: int, next_to: Partners, touching: Partn
         )
         link = "and the data agrees:" if agrees else "but in the data"
         parts.append(f"{on_maps}, {link} {found} ({own}).")
+    if row.verdict in ("touching", "overstated") and row.rows < _FEW_ROWS:
+        parts.append(f"With only {row.rows} rows, a gap is hard to show.")
     if places and not touching:
         parts.append("No neighbour links it to another group, so its place may be chance.")
     return " ".join(parts)

@@ -90,7 +90,7 @@
       this.size = Math.max(1.7, Math.min(side / 55, (0.42 * side) / Math.sqrt(count)));
       [this.faded, this.points] = [0, 1].map(() =>
         this.layer("scatter", { size: this.size, line_color: null, fill_color: colours.none }));
-      this.ring = this.layer("scatter", { size: 14, fill_color: null, line_color: INK, line_width: 2 });
+      this.ring = this.overlay("scatter", { size: 14, fill_color: null, line_color: INK, line_width: 2 });
       if (map.length === 3) this.holdStill();
       scatters.push(this);
     }
@@ -99,6 +99,11 @@
       const source = new Bokeh.ColumnDataSource({ data: columns });
       const fields = Object.fromEntries(Object.keys(columns).map((field) => [field, { field }]));
       return this.plot[glyph]({ ...fields, source, ...style });
+    }
+
+    // Has a canvas of its own, so the points need no repainting when it changes.
+    overlay(...layer) {
+      return Object.assign(this.layer(...layer), { level: "overlay" });
     }
 
     // An unseen frame round every view of a solid, so that turning it does not zoom.
@@ -113,10 +118,11 @@
       const lit = (row) => state.highlighted === null || groups.ofRows[row] === state.highlighted;
       const rows = this.rows.filter(lit);
       const shaped = !scales[state.colourBy] && groups.shapes.some(Boolean);
-      const shape = rows.map((row) => SHAPES[shaped ? groups.shapes[groups.ofRows[row]] : 0]);
+      const shapes = shaped && { shape: rows.map((row) => SHAPES[groups.shapes[groups.ofRows[row]]]) };
+      const marker = shaped ? { field: "shape" } : "circle";
       this.faded.data_source.data = place(this.map, this.rows.filter((row) => !lit(row)));
-      this.points.data_source.data = { ...place(this.map, rows), value: take(values, rows), shape };
-      this.points.glyph.setv({ fill_color: { field: "value", transform }, marker: { field: "shape" } });
+      this.points.glyph.setv({ fill_color: { field: "value", transform }, marker }, { silent: true });
+      this.points.data_source.data = { ...place(this.map, rows), value: take(values, rows), ...shapes };
       this.mark();
     }
 
@@ -138,9 +144,9 @@
       const tools = ["pan", zoom, "box_zoom", "reset", "save"];
       super(byId("map"), mainMap, ids.length, { tools, toolbar_location: "right", lod_threshold: 20000 });
       this.plot.toolbar.setv({ logo: null, active_scroll: zoom });
-      this.paths = this.layer("segment", { line_color: INK, line_alpha: 0.5 }, { x0: [], y0: [], x1: [], y1: [] });
-      this.ghosts = this.layer("scatter", { size: 7, fill_color: "white", line_color: INK, line_width: 1.5 });
-      this.names = this.layer("text", {
+      this.paths = this.overlay("segment", { line_color: INK, line_alpha: 0.5 }, { x0: [], y0: [], x1: [], y1: [] });
+      this.ghosts = this.overlay("scatter", { size: 7, fill_color: "white", line_color: INK, line_width: 1.5 });
+      this.names = this.overlay("text", {
         text_align: "center", text_baseline: "middle", text_font_size: "12px", text_font_style: "bold",
         text_color: INK, background_fill_color: "white", background_fill_alpha: 0.75, padding: [1, 3],
         border_radius: 3,
@@ -214,7 +220,7 @@
     const named = data.curves.filter((curve) => curve.title);
     for (const curve of [...data.curves.filter((curve) => !curve.title), ...named]) {
       const style = curve.title
-        ? { line_color: colours.palette[named.indexOf(curve)], line_width: 2 }
+        ? { line_color: colours.palette[named.indexOf(curve)], line_width: curve === named[0] ? 4 : 1.8 }
         : { line_color: "#b8c0ca" };
       if (column === "cost") style.legend_label = curve.title ?? "Repeats";
       plot.line(curve.iteration, curve[column], style);
