@@ -1,10 +1,12 @@
 """Names for the arrays that the numerics pass around, and the decorator of their kernels."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -39,6 +41,24 @@ def inlined(function: _Function[_Result]) -> _Function[_Result]:
     """Compile `function` into each kernel that calls it."""
     return _compiled(function, forceinline=True)
 
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].__module__.startswith(__package__):
+            self.said = True
+            logging.getLogger("tsnemble").warning(
+                "Compiling kernels for this machine. It takes some seconds, and happens only once."
+            )
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 _POINT = {dims: np.dtype([("at", np.float32, (dims,))]) for dims in (1, 2, 3)}
 

@@ -10,7 +10,7 @@ the kernel with its peak capped, and `pairs.NearPairs` adds the rest. So the wor
 of points, not the map's size.
 """
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -30,7 +30,7 @@ FLEW_APART = (
 
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel
 _CUTOFF = 2.5  # in grid spacings
-_NODE_COST = {2: 150.0, 3: 500.0}  # a node's share of the transforms, in near pairs
+_NODE_COST = {2: 150.0, 3: 1200.0}  # a node's share of the transforms, in near pairs
 _POWER_COST = 1.8  # a near pair when α ≠ 1, which takes a logarithm and an exponential
 _POINT_COST = 60.0  # sorting a point for the near pairs, likewise
 _MOST_NODES_PER_POINT = 64
@@ -78,7 +78,7 @@ class Mesh:
         points, out, near = as_points(y), as_points(push), self._near
         if near:
             near.sort(points)
-            with team.alongside(lambda *strips: near.push(*strips, out), near.split(team)):
+            with team.alongside(partial(near.push, out), near.split(team)):
                 potential, energy = self._potential(points, team)
             energy += float(near.sums.sum())
         else:

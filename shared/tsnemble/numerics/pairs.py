@@ -111,7 +111,7 @@ class NearPairs:
     def split(self, team: Team) -> list[Block]:
         return team.split(len(self.sums), 1 + len(self.sums) * 4000 // self._n)
 
-    def push(self, start: int, stop: int, out: Points) -> None:
+    def push(self, out: Points, start: int, stop: int) -> None:
         """Write the push of the sorted points in these strips, and the strips' `sums`."""
         _near_pairs(*self._sorted, *self._kernel, start, stop, out, self.sums)
 

@@ -35,10 +35,13 @@ def place(
             indices, squared = graph_neighbours(queries, k, k, own_rows=False)
         else:
             # The search rounds differently with other rows in the block. Measuring again does not.
-            indices = np.sort(space.nearest(queries, everyone, min(len(y), k + _SPARE))[0])
-            squared = space.paired(queries, indices)
-            kept = np.argsort(squared, axis=1, kind="stable")[:, :k]
-            indices, squared = (np.take_along_axis(a, kept, axis=1) for a in (indices, squared))
+            found = np.sort(space.nearest(queries, everyone, min(len(y), k + _SPARE))[0])
+            measured = space.paired(queries, found)
+            kept = np.argsort(measured, axis=1, kind="stable")[:, :k]
+            indices, squared = (
+                np.take_along_axis(found, kept, 1),
+                np.take_along_axis(measured, kept, 1),
+            )
         return _settle(y, indices, squared, perplexity, alpha)
 
     return np.concatenate(team.map(place_block, query_blocks(space, rows.shape[0], len(y))))

@@ -30,6 +30,7 @@ def median(work: Workspace, task: Task, team: Team) -> Output:
     def write_tile(start: int, stop: int) -> None:
         tile = reduce_distances(repeats[:, start:stop], columns, factors, params.statistic)
         folder.write_rows(array, start, tile)
+        _keep(work, params, start, tile)
 
     team.map(write_tile, layout.tiles[task.index :: layout.n_tasks], reporting=True)
     return Output()
@@ -53,6 +54,7 @@ def metric_mds(work: Workspace, task: Task, team: Team) -> Output:
         y = mds.metric_mds(tiles, start, team)
     else:
         y = mds.landmark_metric_mds(tiles, *_among_landmarks(work, params), start, team)
+    work.tiles.clear()
     return Output({"map": centred(y)})
 
 
@@ -77,17 +79,18 @@ def _among_landmarks(work: Workspace, params: EnsembleParams) -> tuple[Floats, I
 
 def _stored_tiles(work: Workspace, params: EnsembleParams) -> mds.Tiles:
     layout, name = MedianLayout.of(params, work.run.shape[0]), task_name("median", params.n_repeats)
-    kept: dict[int, Floats] = {}
-    # Each pass reads the tiles in order, so keeping the first ones is as good as any cache.
-    kept_rows = TILE_CACHE_BYTES // (4 * layout.n_columns) if params.consensus == "full" else 0
 
     def read(start: int, stop: int) -> Floats:
-        if start in kept:
-            return kept[start]
-        writer = task_name(name, start // layout.tile_rows % layout.n_tasks)
-        tile: Floats = work.run.folder.read_array(name, slice(start, stop), writer)
-        if stop <= kept_rows:
-            kept[start] = tile
+        if (tile := work.tiles.get((params.n_repeats, start))) is None:
+            writer = task_name(name, start // layout.tile_rows % layout.n_tasks)
+            tile = work.run.folder.read_array(name, slice(start, stop), writer)
+            _keep(work, params, start, tile)
         return tile
 
     return mds.Tiles(layout.tiles, read)
+
+
+def _keep(work: Workspace, params: EnsembleParams, start: int, tile: Floats) -> None:
+    """Each pass reads the tiles in order, so keeping the first ones is as good as any cache."""
+    if (start + len(tile)) * tile[0].nbytes <= TILE_CACHE_BYTES:
+        work.tiles[params.n_repeats, start] = tile

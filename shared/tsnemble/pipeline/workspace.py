@@ -28,6 +28,7 @@ class Workspace:
         self._lock = threading.Lock()
         self._affinities: Affinities | None = None
         self._repeats: dict[int, Floats] = {}
+        self.tiles: dict[tuple[int, int], Floats] = {}  # by the number of repeats and first row
 
     @property
     def affinities(self) -> Affinities:
