@@ -1,0 +1,66 @@
+"""Time one tool on one array, in a process of its own: `fit_one.py TOOL X.npy OUT.npz OPTIONS`.
+
+Each tool keeps its defaults, but for the cores, the seed and what OPTIONS (JSON) says.
+"""
+
+import json
+import sys
+import time
+
+import numpy as np
+
+
+def make(tool, cores, options):
+    """Return a function from data to named maps."""
+    options = {"n_jobs": cores, "random_state": 0, **options}
+    if tool == "openTSNE":
+        from openTSNE import TSNE
+
+        if options.get("n_components") == 3:
+            options["negative_gradient_method"] = "bh"  # its FFT stops at two dimensions
+        return lambda X: {"map": np.array(TSNE(**options).fit(X))}
+    if tool == "ensemble":
+        from tsnemble import EnsembleTSNE
+
+        def fit(X):
+            result = EnsembleTSNE(**options).fit(X).result_
+            repeats = {f"repeat-{r}": y for r, y in enumerate(result.repeats)}
+            return {"map": result.embedding, "best": result.maps["best"], **repeats}
+
+        return fit
+    if tool == "tsnemble":
+        from tsnemble import TSNE
+    elif tool == "scikit-learn":
+        from sklearn.manifold import TSNE
+    elif tool == "scikit-learn-intelex":
+        from sklearnex.manifold import TSNE
+    else:
+        from tsne_h2pack import TSNE
+    return lambda X: {"map": TSNE(**options).fit_transform(X)}
+
+
+def main(tool, source, target, options):
+    X, options = np.load(source), json.loads(options)
+    cores, runs = options.pop("cores"), options.pop("runs")
+    # Warm up on enough rows to take the same code path. Only ours and h2pack compile anything.
+    compiles = tool in ("tsnemble", "ensemble", "tsne-h2pack")
+    make(tool, cores, options)(X[: 12_000 if compiles else 300])
+    fit, seconds = make(tool, cores, options), []
+    for _ in range(runs):
+        began = time.perf_counter()
+        maps = fit(X)
+        seconds.append(time.perf_counter() - began)
+        if sum(seconds) > 10:
+            break
+    np.savez(target, **maps)
+    print(json.dumps({"seconds": float(np.median(seconds)), "peak_gib": peak_gib()}))
+
+
+def peak_gib():
+    """This process's own peak. `getrusage` would count the parent's too, on Linux."""
+    with open("/proc/self/status") as status:  # noqa: PTH123
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 2**20
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,137 @@
+"""Time tsnemble beside its peers, on the same cores in one run, and score every map alike.
+
+    python benchmarks/peers.py [CASE ...] [--fashion FOLDER] [--data FOLDER]
+
+The peers are installed into benchmarks/.peers, apart from tsnemble's own dependencies; tsne-h2pack
+also needs Debian's liblapacke. The images come from Debian's dataset-fashion-mnist. The table and a
+picture of time against quality go to benchmarks/results, where earlier cases are kept.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+import data
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scorer import Scorer
+
+HERE = Path(__file__).parent
+PEERS = ["openTSNE", "scikit-learn", "scikit-learn-intelex", "tsne-h2pack"]
+FAST_PEERS = ["scikit-learn-intelex", "tsne-h2pack"]
+OURS = ["tsnemble", "ensemble"]
+ON_ONE_CORE = ["tsnemble@1", "ensemble@1"]
+
+# name: (rows of Fashion-MNIST or a file of --data, tools, options). A peer that is several times
+# slower than another at one size is left out at the next.
+CASES = {
+    "500": (500, PEERS + OURS, {}),
+    "2000": (2_000, PEERS + OURS, {}),
+    "6000": (6_000, PEERS + OURS, {}),
+    "70000": (70_000, ["openTSNE", *FAST_PEERS, *OURS, *ON_ONE_CORE], {}),
+    "100000": (100_000, ["tsnemble"], {}),
+    "1000000": (1_000_000, ["tsne-h2pack", *OURS], {}),
+    "exact": (3_000, ["scikit-learn", "tsnemble"], {"method": "exact"}),
+    "3-D": (70_000, ["openTSNE", "tsnemble"], {"n_components": 3}),
+    # Other kinds of data: wide, continuous, and from single cells.
+    "mnist6k": ("mnist6k", ["openTSNE", *FAST_PEERS, *OURS], {}),
+    "swiss": ("swiss", ["openTSNE", *FAST_PEERS, *OURS], {}),
+    "pbmc68k": ("pbmc68k_reduced", ["openTSNE", *FAST_PEERS, *OURS], {}),
+}
+
+
+def peers_python():
+    python = HERE / ".peers/bin/python"
+    if not python.exists():
+        venv.create(HERE / ".peers", with_pip=True, symlinks=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS, "pynndescent"], check=True)
+    return python
+
+
+def measure(case, X, scratch):
+    _, tools, options = CASES[case]
+    scorer, source, target = Scorer(X), scratch / "X.npy", scratch / "maps.npz"
+    np.save(source, X)
+    for name in tools:
+        tool, _, limit = name.partition("@")
+        cores = sorted(os.sched_getaffinity(0))[: int(limit) if limit else None]
+        python = sys.executable if tool in OURS else peers_python()
+        settings = json.dumps({"cores": len(cores), "runs": 5, **options})
+        pinned = ["taskset", "-c", ",".join(map(str, cores))]
+        command = [*pinned, python, HERE / "fit_one.py", tool, source, target, settings]
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        row = {"case": case, "tool": name, **json.loads(printed.splitlines()[-1])}
+        if not limit:
+            with np.load(target) as maps:
+                scores = {key: scorer.score(y) for key, y in maps.items()}
+            row |= scores.pop("map")
+            if best := scores.pop("best", None):
+                row |= {f"best_{key}": value for key, value in best.items()}
+                row["worst_cost"] = max(repeat["cost"] for repeat in scores.values())
+        print(row, flush=True)
+        yield row
+
+
+def draw(table, path):
+    groups = [
+        (case, rows)
+        for case, rows in table.dropna(subset="cost").groupby("case", sort=False)
+        if len(rows) > 1
+    ]
+    columns = min(4, len(groups))
+    lines = -(-len(groups) // columns)
+    figure = Figure(figsize=(3.2 * columns, 2.8 * lines + 0.5), layout="constrained")
+    styles = {
+        tool: (f"C{index}", marker)
+        for index, (tool, marker) in enumerate(zip(OURS + PEERS, "o*sD^v", strict=True))
+    }
+    handles = {}
+    for index, (case, rows) in enumerate(groups, 1):
+        axes = figure.add_subplot(
+            lines, columns, index, xscale="log", xlabel="seconds", ylabel="cost"
+        )
+        axes.set_title(f"{int(case):,} rows" if case.isdigit() else case)
+        axes.margins(0.15)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.tick_params(which="minor", labelbottom=False)
+        for row in rows.itertuples():
+            colour, marker = styles[row.tool]
+            handles[row.tool] = axes.scatter(row.seconds, row.cost, c=colour, marker=marker, s=60)
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=6, frameon=False)
+    figure.savefig(path, dpi=80)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--fashion", type=Path, default=data.DEBIAN_FASHION)
+    parser.add_argument("--data", type=Path, help="the folder with mnist6k.npz and the like")
+    arguments = parser.parse_args()
+    results = HERE / "results"
+    results.mkdir(exist_ok=True)
+    possible = [case for case in CASES if arguments.data or isinstance(CASES[case][0], int)]
+    for case in arguments.cases or possible:
+        source = CASES[case][0]
+        if isinstance(source, int):
+            X = data.fashion(source, arguments.fashion)
+        else:
+            X = data.load(source, arguments.data)[0].astype(np.float32)
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = list(measure(case, X, Path(scratch)))
+        (results / f"peers-{case}.json").write_text(json.dumps(rows))
+    files = [file for case in CASES if (file := results / f"peers-{case}.json").exists()]
+    table = pd.DataFrame([row for file in files for row in json.loads(file.read_text())])
+    print(table.to_string(index=False, na_rep="", float_format="{:.4f}".format))
+    draw(table, results / "peers.png")
+
+
+if __name__ == "__main__":
+    main()
