@@ -1,0 +1,160 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from tests import oracles
+from tsnemble import TSNE, EnsembleTSNE, open_result
+from tsnemble.cli import tsnemble
+
+PROGRAM = Path(sys.executable).with_name("tsnemble")
+X, LABELS = oracles.clusters(90)
+QUICK = "--n-repeats 2 --max-iter 80 --random-state 0"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(X).add_prefix("gene")
+    frame.insert(0, "id", [f"{i:03}" for i in range(len(X))])
+    frame.assign(group=np.array(["a", "b", "c"])[LABELS]).to_csv("data.csv", index=False)
+    np.save("data.npy", X)
+    np.savez("data.npz", X=X, labels=LABELS)
+
+
+def call(command):
+    return CliRunner().invoke(tsnemble, command.split(), catch_exceptions=False).stdout
+
+
+def launch(command, **options):
+    return subprocess.run([PROGRAM, *command.split()], capture_output=True, text=True, **options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("file", ["data.csv", "data.npy", "data.npz"])
+def test_run_writes_the_estimators_map(file):
+    printed = call(f"run {file} -o out {QUICK}")
+
+    expected = EnsembleTSNE(n_repeats=2, max_iter=80, random_state=0).fit_transform(X)
+    table = pd.read_csv("out/embedding.csv", dtype={"id": str, "x": "f4", "y": "f4"})
+    np.testing.assert_array_equal(table[["x", "y"]], expected)
+    np.testing.assert_array_equal(open_result("out").embedding, expected)
+    assert table["id"][7] == ("007" if file == "data.csv" else "7")
+    assert ("label" in table) == (file != "data.npy")
+    assert printed.startswith("Read 90 rows of 8 features.")
+    assert all(name in printed for name in ("consensus", "best_refined", "spectral", "recall"))
+    assert all(f"Wrote {path}" in printed for path in Path("out").iterdir())
+
+
+def test_embed_takes_a_start_from_a_file():
+    np.save("start.npy", X[:, :3])
+    call("embed data.npy -o out --init start.npy --n-components 3 --alpha 0.5 --random-state 0")
+    expected = TSNE(3, init=X[:, :3], alpha=0.5, random_state=0).fit_transform(X)
+    np.testing.assert_array_equal(open_result("out/result.zarr").maps["embedding"], expected)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (f"run data.csv -o out {QUICK} --perplexity 5", "perplexity"),
+        ("run data.csv -o out --n-repeats 2 --max-iter 80 --random-state 1", "random_state"),
+        ("run data.csv -o out --n-repeats 3 --max-iter 80", "--extend"),
+        (f"run data.npz -o out {QUICK}", "other data"),
+        ("embed data.csv -o out", "it is an ensemble"),
+    ],
+)
+def test_a_different_run_is_left_alone(command, cause):
+    call(f"run data.csv -o out {QUICK}")
+    before = contents("out")
+    with pytest.raises(Exception, match=f"different run.*{cause}"):
+        call(command)
+    assert contents("out") == before
+
+
+def test_somebody_elses_files_are_left_alone():
+    Path("embedding.csv").write_text("mine")
+    with pytest.raises(Exception, match=r"already holds embedding\.csv"):
+        call(f"run data.csv -o . {QUICK}")
+    assert Path("embedding.csv").read_text() == "mine"
+
+
+def test_repeats_are_added_on_request_and_damage_is_repaired():
+    call(f"run data.npy -o out {QUICK}")
+    next(Path("out").glob("result.zarr/repeat-0.*/map/c/0/0")).write_bytes(b"junk")
+    call("run data.npy -o out --n-repeats 3 --max-iter 80 --extend")
+    expected = EnsembleTSNE(n_repeats=3, max_iter=80, random_state=0).fit_transform(X)
+    np.testing.assert_array_equal(open_result("out").embedding, expected)
+
+
+def test_a_refused_run_does_not_bar_the_corrected_one():
+    np.save("data.npy", np.r_[X, np.zeros((1, 8))])
+    with pytest.raises(ValueError, match="row 90"):
+        call(f"run data.npy -o out {QUICK} --metric cosine")
+    assert "Wrote" in call(f"run data.npy -o out {QUICK}")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("run data.csv -o out --perplexity 500", "from 1 to 89"),
+        ("run data.csv -o out --n-repeats many", "n_repeats must be"),
+        ("run absent.csv -o out", "does not exist"),
+        ("run data.csv -o data.npy/out", "directory"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, cause):
+    failed = launch(command)
+    assert failed.returncode
+    assert cause in failed.stderr
+    assert len(failed.stderr.splitlines()) == 1
+    assert not Path("out").exists()
+
+
+def test_ctrl_c_stops_and_the_same_command_resumes():
+    command = "run data.npy -o out --n-repeats 6 --max-iter 10000"
+    markers = Path("out/result.zarr/done")
+    with subprocess.Popen(
+        [PROGRAM, *command.split()], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not (markers / "repeat-0.json").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate()[1]
+    assert process.returncode == 130
+    assert "resumes" in said
+    assert "Traceback" not in said
+    assert not (markers / "summary-6.json").exists()
+    finished = {path: path.read_bytes() for path in markers.glob("*.json")}
+
+    call(command)
+
+    assert finished.items() <= contents(markers).items()
+    seed = json.loads(Path("out/manifest.json").read_text())["params"]["random_state"]
+    expected = EnsembleTSNE(n_repeats=6, max_iter=10_000, random_state=seed).fit_transform(X)
+    np.testing.assert_array_equal(open_result("out").embedding, expected)
+
+
+def test_help_loads_nothing_heavy():
+    imported = launch("run --help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "click" in imported
+    assert not any(name in imported for name in ("numpy", "numba", "pandas", "httpx", "fastapi"))
+
+
+def test_compiling_is_announced_once(tmp_path):
+    script = "import numpy, tsnemble.numerics.geometry as g; g.bounds(numpy.ones((20, 2), 'f4'))"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
+    assert b"Compiling" in first.stderr
+    assert (second.returncode, second.stderr) == (0, b"")
