@@ -112,7 +112,7 @@ class _Search:
 
         def rows_seen_before_neighbours(row: int) -> Ints:
             ranking, before = cells.ranking(cells.homes[row])
-            return before.take(np.argsort(ranking)[cells.homes[self.indices[row]]])
+            return np.asarray(before[np.argsort(ranking)[cells.homes[self.indices[row]]]])
 
         depths = self._team.map(rows_seen_before_neighbours, zip(sample))
         reach = max(np.quantile(depths, _RECALL, method="higher"), self._k)
