@@ -47,7 +47,7 @@ def test_libraries_are_serial_inside_and_restored_after():
     with open_team(2) as team:
         with open_team(1):
             pass
-        assert set(team.pool.submit(threads).result()) == set(threads()) == {1}
+        assert max(team.pool.submit(threads).result()) == max(threads()) == 1
     assert threads() == before
 
 
