@@ -82,11 +82,29 @@ def test_a_different_run_is_left_alone(command, cause):
     assert contents("out") == before
 
 
-def test_somebody_elses_files_are_left_alone():
-    Path("embedding.csv").write_text("mine")
-    with pytest.raises(Exception, match=r"already holds embedding\.csv"):
+@pytest.mark.parametrize("path", [Path("embedding.csv"), Path("result.zarr/raw")])
+def test_somebody_elses_files_are_left_alone(path):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("mine")
+    with pytest.raises(Exception, match=f"already holds {path.parts[0]}"):
         call(f"run data.csv -o . {QUICK}")
-    assert Path("embedding.csv").read_text() == "mine"
+    assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["embed", "run --n-repeats 2"])
+def test_our_own_map_can_be_compared_in_any_order(command):
+    call(f"{command} data.csv -o first --max-iter 80")
+    table = pd.read_csv("first/embedding.csv", dtype={"id": str})[::-1]
+    table.to_csv("turned.csv", index=False)
+    table.replace({"id": {"005": "5a"}}).to_csv("renamed.csv", index=False)
+
+    call(f"run data.csv -o out {QUICK} --compare turned.csv")
+
+    recalls = open_result("out").scores["recall"], open_result("first").scores["recall"]
+    assert open_result("out").maps["compare"].shape == (90, 2)
+    assert recalls[0]["compare"] == pytest.approx(recalls[1].iloc[0], abs=1e-3)
+    with pytest.raises(ValueError, match="'005' is missing"):
+        call(f"run data.csv -o other {QUICK} --compare renamed.csv")
 
 
 def test_repeats_are_added_on_request_and_damage_is_repaired():

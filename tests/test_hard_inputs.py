@@ -39,7 +39,10 @@ def fit(request, monkeypatch):
 
 
 def assert_as_good(y, fit, rows=X):
-    assert oracles.recall(rows, y) > oracles.recall(rows, fit(rows).embedding_) - 0.02
+    k = len(rows) // 7  # within a cluster, since the clusters' own places are chance
+    assert oracles.recall(rows, y, k) > oracles.recall(rows, fit(rows).embedding_, k) - 6 / len(
+        rows
+    )
 
 
 def test_all_rows_the_same(fit):
@@ -92,8 +95,39 @@ def test_a_large_offset_in_float32(fit):
     assert_as_good(fit(data).embedding_, fit, data.astype(float))
 
 
-def test_one_row_very_far_away(fit):
-    assert_as_good(fit(np.r_[X, np.full((1, 8), 1e8)]).embedding_[:-1], fit)
+@pytest.mark.parametrize("value", [1e8, 1e20, 9.97e36])
+@pytest.mark.parametrize("n", [60, 300])
+def test_one_row_very_far_away(fit, value, n):
+    data = np.r_[np.full((1, 8), value), X[:n]]
+    assert_as_good(fit(data).embedding_[1:], fit, X[:n])
+
+
+def test_one_row_very_far_away_does_not_spoil_the_reduction(fit):
+    y = fit(np.r_[np.full((1, 8), 1e8), X], pca_components=5).embedding_
+    assert oracles.purity(y[1:], LABELS) == 1
+
+
+@pytest.mark.parametrize("gap", [1e4, 1e9])
+def test_a_small_group_far_away_keeps_its_structure(fit, gap):
+    assert oracles.purity(fit(np.r_[X, X[:60] + gap]).embedding_[300:], LABELS[:60]) == 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation"])
+def test_a_large_offset_in_sparse_form(fit, metric):
+    y = fit(scipy.sparse.csr_array(X + 1e9), metric=metric).embedding_
+    assert oracles.purity(y, LABELS) == 1
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_extreme_scales_under_other_metrics(fit, scale):
+    assert oracles.purity(fit(X * scale, metric="chebyshev").embedding_, LABELS) == 1
+
+
+def test_half_a_distance_matrix_or_a_graph_without_distances(fit):
+    with pytest.raises(InputError, match="one triangle"):
+        fit(np.triu(D), metric="precomputed")
+    with pytest.raises(InputError, match="must be distances"):
+        fit(kneighbors_graph(X, 95), metric="precomputed")
 
 
 def test_large_nearly_equal_distances(fit):

@@ -1,6 +1,7 @@
 """From a file to a folder of results."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import read_dataset
 from tsnemble.result import STORE_NAME, Result
 from tsnemble.store.folder import Folder
-from tsnemble.store.run import INPUTS, Run
+from tsnemble.store.run import Run
 
 
 def map_digits(output: Path) -> None:
@@ -35,11 +36,11 @@ def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
     values, output = chosen(PARAMS[kind], options), options["output"]
     maps = {}
     if Path(values.get("init", "pca")).suffix:
-        maps["init"] = read_dataset(Path(values["init"]))
+        maps["init"] = _read_map(Path(values["init"]))
     else:
         PARAMS[kind].parse(values)  # a slip of the keyboard should not wait for a large file
     if options["compare"]:
-        maps["compare"] = read_dataset(options["compare"])
+        maps["compare"] = _read_map(options["compare"])
     read_options = validated(ReadOptions, chosen(ReadOptions, options))
     dataset = read_dataset(options["file"], read_options, labels_file=options["labels_file"])
     click.echo("\n".join(dataset.reading))
@@ -57,6 +58,14 @@ def map_file(kind: Kind, options: Mapping[str, Any]) -> None:
 
         write_annotated_copy(options["file"], result, annotated)
         click.echo(f"Wrote {annotated}")
+
+
+def _read_map(path: Path) -> Dataset:
+    """A map, which may be an `embedding.csv` of ours, whose measures are no axes."""
+    for measures in ("stability,faithfulness,wander", "faithfulness"):
+        with suppress(InputError):
+            return read_dataset(path, ReadOptions(drop=measures))
+    return read_dataset(path)
 
 
 def _annotated_copy_of(file: Path, output: Path) -> Path | None:
@@ -96,8 +105,8 @@ def _compute(
                 run_locally(work, team, listener)
                 return Result.read(run)
             except InputError:
-                if run.done() <= {INPUTS, "affinities"}:
-                    run.folder.remove_all()  # it holds no map, and would bar the corrected command
+                if not any(task.startswith("summary") for task in run.done()):
+                    run.folder.remove_all()  # it can never finish, and would bar the right command
                 raise
             except CorruptError as error:
                 if error.task is None or error.task in damaged:

@@ -26,7 +26,9 @@ def check_is_ours(folder: Path) -> None:
     if (folder / STORE_NAME / "run.json").exists():
         return
     taken = [name for name in _WRITERS if (folder / name).exists()]
-    taken += [STORE_NAME for _ in (folder / STORE_NAME).glob("[!r]*")][:1]
+    # A run that was killed as it began may have left a part of its run.json.
+    inside = (folder / STORE_NAME).glob("*")
+    taken += [STORE_NAME for path in inside if not path.name.startswith("run.json")]
     if taken:
         raise StoreError(
             f"{folder} already holds {taken[0]}, of no run here: choose another folder."

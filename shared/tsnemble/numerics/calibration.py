@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from tsnemble.numerics.arrays import Doubles, Floats, kernel
+from tsnemble.numerics.arrays import Doubles, Floats, inlined, kernel
 from tsnemble.numerics.lanes import WIDTH, if_less, load, store, total, zeros_like
 from tsnemble.numerics.tail import exp2
 
@@ -51,15 +51,24 @@ def _calibrate(squared: Doubles, entropy: float, out: Floats) -> None:
 @kernel
 def _normalise(squared: Doubles, gaps: Floats) -> None:
     """Shift the nearest to 0 and scale the mean to 1, so that float32 keeps what differs."""
-    nearest, excess, finite = np.inf, 0.0, 0
-    for value in squared:
-        nearest = min(nearest, value)
-    for value in squared:
-        if value < np.inf:
-            excess, finite = excess + (value - nearest), finite + 1
-    mean = excess / finite or 1.0
+    nearest = squared.min()
+    mean = _mean_gap_under(squared, nearest, np.inf) or 1.0
+    while True:
+        of_the_rest = _mean_gap_under(squared, nearest, mean)
+        if not 0 < of_the_rest < 1e-6 * mean:
+            break
+        mean = of_the_rest  # a few rows very far away had made up all of it
     for j in range(len(squared)):
         gaps[j] = (squared[j] - nearest) / mean
+
+
+@inlined
+def _mean_gap_under(squared: Doubles, nearest: float, limit: float) -> float:
+    summed, count = 0.0, 0
+    for value in squared:
+        under = value - nearest < limit
+        summed, count = summed + (value - nearest if under else 0.0), count + under
+    return summed / count
 
 
 @kernel

@@ -42,9 +42,11 @@ class Projection:
             sample = sample.toarray()  # ARPACK cannot give every axis, and they are as large
         if not scipy.sparse.issparse(sample):
             sample -= centre
-            sample = (sample * unit_scale(sample)).astype(np.float32)
+            sample *= unit_scale(sample)
+        # Not by the covariance, whose squares lose the other axes if one row is far away.
+        solver = "arpack" if scipy.sparse.issparse(sample) else "randomized"
         if row_norms(sample).any():
-            axes[:, :kept] = PCA(kept, random_state=0).fit(sample).components_.T
+            axes[:, :kept] = PCA(kept, svd_solver=solver, random_state=0).fit(sample).components_.T
         return cls(scale, centre, axes)
 
     def apply(self, features: Matrix, team: Team) -> Doubles:

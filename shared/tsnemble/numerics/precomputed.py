@@ -19,6 +19,13 @@ def check_distances(matrix: Matrix) -> None:
             f"A row's distance to itself must be 0, but row {diagonal.argmax()} has "
             f"{diagonal.max():g}: these may be similarities, which must be turned into distances."
         )
+    if not isinstance(matrix, np.ndarray):
+        if matrix.nnz and matrix.data.min() == matrix.data.max():
+            raise InputError("The graph's entries are all equal, but they must be distances.")
+    elif np.triu(corner := matrix[:500, :500], 1).any() != np.tril(corner, -1).any():
+        raise InputError(
+            "Only one triangle of the distance matrix is filled in: add its transpose."
+        )
 
 
 def check_not_negative(matrix: Matrix) -> None:

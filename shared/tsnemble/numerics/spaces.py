@@ -5,6 +5,7 @@ may scale all its distances by one factor.
 """
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import faiss
@@ -23,7 +24,12 @@ from tsnemble.numerics.team import Team, blocks
 Metric = str | Callable[..., float]
 Rows = Ints | slice
 
-_SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_SYNONYMS = {
+    "l2": "euclidean",
+    "nan_euclidean": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+}
 _SKETCH_WIDTH = 64
 _CANDIDATES_AT_ONCE = 2**22  # values copied for one call of faiss
 
@@ -53,15 +59,24 @@ class Space:
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         """The squared distance from each query to each of the rows `among`."""
+        return np.square(self._measure(queries, among) * self._unit)
+
+    @cached_property
+    def _unit(self) -> float:
+        """A factor on the distances that keeps their squares within range."""
+        return unit_scale(self._measure(self.features[:1], slice(100)))
+
+    def _measure(self, queries: Matrix, among: Rows) -> Doubles:
+        dtype = bool if self.metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+        left, right = (rows.astype(dtype) for rows in (queries, self.features[among]))
         try:
-            dtype = bool if self.metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
-            left, right = (rows.astype(dtype) for rows in (queries, self.features[among]))
             distances = pairwise_distances(left, right, metric=self.metric, **self._options)
         except (ValueError, TypeError) as error:
-            raise InputError(f"metric={self.metric!r} cannot be used here: {error}") from None
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"metric={self.metric!r} cannot be used here: {cause}") from None
         if not np.isfinite(distances).all():
             raise InputError(f"metric={self.metric!r} is undefined for some pairs of these rows.")
-        return np.asarray(distances, np.float64) ** 2
+        return np.asarray(distances, np.float64)
 
     def paired(self, queries: Matrix, indices: Ints) -> Doubles:
         """`squared` from each query to its own row of `indices`, whatever the other queries are."""
@@ -97,8 +112,8 @@ def smallest(indices: Ints, values: Doubles, k: int) -> tuple[Ints, Doubles]:
 
 
 class Precomputed(Space):
-    def squared(self, queries: Matrix, among: Rows) -> Doubles:
-        return np.square(np.maximum(queries[:, among], 0) * np.float64(self._options["scale"]))
+    def _measure(self, queries: Matrix, among: Rows) -> Doubles:
+        return np.maximum(queries[:, among], 0, dtype=np.float64)
 
     @property
     def values_per_row(self) -> int:
@@ -150,20 +165,18 @@ class Dense(_Geometric):
         placed = self._placed(self.features)
         if placed.shape[1] > 2 * _SKETCH_WIDTH:
             return Sketch(principal_components(placed, _SKETCH_WIDTH, team), whole=False)
-        centre = np.quantile(placed[:: 1 + len(placed) // 1000], 0.5, axis=0, method="lower")
-        points = self._from(centre, placed).astype(np.float32, copy=False)
+        points = self._from(_middle(placed), placed).astype(np.float32, copy=False)
         return Sketch(points, whole=self.metric != "manhattan")
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         queries = self._placed(queries).astype(np.float64)
-        centre = np.median(queries, axis=0)
+        centre = _middle(queries)
         left, right = (self._from(centre, x) for x in (queries, self._placed(self.features[among])))
         if self.metric == "manhattan":
             return self.from_measured(cdist(left, right, "cityblock"))
         lengths = row_norms(left, squared=True)
         squared = lengths[:, None] + row_norms(right, squared=True) - 2 * (left @ right.T)
-        # Where that sum cancelled nearly to nothing, its rounding is all that is left.
-        doubtful = np.flatnonzero((squared < 1e-9 * lengths[:, None]).sum(axis=1) > 1)
+        doubtful = _cancelled(squared, lengths)
         squared[doubtful] = cdist(left[doubtful], right, "sqeuclidean")
         return self.from_measured(np.maximum(squared, 0))
 
@@ -175,60 +188,77 @@ class Dense(_Geometric):
         return self.from_measured(np.transpose(sums))
 
     def _nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
-        queries, candidates = self._placed(queries), self._placed(self.features[among])
+        placed = self._placed(queries)
+        centre = _middle(placed)
+        near, far = (
+            self._from(centre, rows).astype(np.float32, copy=False)
+            for rows in (placed, self._placed(self.features[among]))
+        )
         metric = faiss.METRIC_L1 if self.metric == "manhattan" else faiss.METRIC_L2
-        indices, measured = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
-        # faiss computes |q|² + |c|² − 2 q·c in float32, which is only good near the origin. So put
-        # the origin on a query, and ask again for those that lie too far from it.
-        pending = np.arange(len(queries))
-        while len(pending):
-            near, far = (
-                self._from(queries[pending[0]], rows).astype(np.float32, copy=False)
-                for rows in (queries[pending], candidates)
-            )
-            # From 100 on, faiss selects with a reservoir, which is quicker than its heap.
-            found, places = faiss.knn(near, far, min(100, len(far)) if 80 < k < 100 else k, metric)
-            indices[pending], measured[pending] = among[places[:, :k]], found[:, :k]
-            reach = found[:, k - 1].astype(np.float64) ** (2 if self.metric == "manhattan" else 1)
-            pending = pending[row_norms(near, squared=True) > 500 * reach]
-        return indices, self.from_measured(measured)
+        # From 100 on, faiss selects with a reservoir, which is quicker than its heap.
+        found, places = faiss.knn(near, far, min(100, len(far)) if 80 < k < 100 else k, metric)
+        measured = found[:, :k].astype(np.float64)
+        indices, squared = among[places[:, :k]], self.from_measured(measured)
+        # faiss computes |q|² + |c|² − 2 q·c in float32, which is only good near the origin. Rows
+        # whose neighbours are far closer than that are measured again in float64.
+        close = measured[:, min(k - 1, 1 + k // 8)] ** (2 if self.metric == "manhattan" else 1)
+        doubtful = close <= 1e-4 * row_norms(near, squared=True) + 1e-30
+        if doubtful.any():
+            indices[doubtful], squared[doubtful] = super()._nearest(queries[doubtful], among, k)
+        return indices, squared
 
 
 class Sparse(_Geometric):
     def sketch(self, team: Team) -> Sketch:
-        features = self.features
-        if self._angular:
-            scaled = self._scaled(features)
-            features = scipy.sparse.diags_array(1 / self._moments(scaled)[1]) @ scaled
-        width = min(_SKETCH_WIDTH, features.shape[1])
-        return Sketch(principal_components(features, width, team), whole=False)
+        width = min(_SKETCH_WIDTH, self.features.shape[1])
+        return Sketch(principal_components(self._placed(self.features)[0], width, team), False)
 
-    def _scaled(self, rows: Matrix) -> scipy.sparse.csr_array:
-        scaled = scipy.sparse.csr_array(rows, dtype=np.float64, copy=True)
-        if self._angular:  # each row by its own size, so that a tiny one keeps its direction
-            scaled.data /= np.repeat(_column(abs(scaled).max(axis=1)), np.diff(scaled.indptr))
-        else:
-            scaled.data *= self._scale
-        return scaled
+    def _placed(self, rows: Matrix) -> tuple[scipy.sparse.csr_array, Doubles]:
+        """As `Dense` places them, but for the centring, which would fill in the zeros.
 
-    def _moments(self, rows: Matrix) -> tuple[Doubles, Doubles]:
-        """Each row's component along (1, …, 1) if correlation ignores it, and its other length."""
-        level = _column(rows.sum(axis=1)) / np.sqrt(rows.shape[1]) * (self.metric == "correlation")
-        return level, np.sqrt(np.maximum(row_norms(rows, squared=True) - level**2, 1e-30))
+        What centring would take away, each row's component along (1, …, 1), is returned instead.
+        """
+        placed = scipy.sparse.csr_array(rows, dtype=np.float64, copy=True)
+        counts, width = np.diff(placed.indptr), rows.shape[1]
+        if not self._angular:
+            placed.data *= self._scale
+            return placed, np.zeros(len(counts))
+        centring = self.metric == "correlation"
+        # A row with no zeros may sit on a large offset, and centring it costs nothing.
+        placed.data -= np.repeat(placed.mean(axis=1) * (centring & (counts == width)), counts)
+        placed.data /= np.repeat(_column(abs(placed).max(axis=1)), counts)
+        level = centring * placed.sum(axis=1) / np.sqrt(width)
+        lengths = np.sqrt(row_norms(placed, squared=True) - level**2)
+        placed.data /= np.repeat(lengths, counts)
+        return placed, level / lengths
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
-        left, right = self._scaled(queries), self._scaled(self.features[among])
+        (left, left_level), (right, level) = map(self._placed, (queries, self.features[among]))
         if self.metric == "manhattan":
-            return np.asarray(pairwise_distances(left, right, metric="manhattan") ** 2)
+            return self.from_measured(pairwise_distances(left, right, metric="manhattan"))
         if left.size > 0.01 * np.prod(left.shape):  # then a dense block of queries is quicker
             dots = (right @ left.T.toarray(order="C")).T
         else:
             dots = (left @ right.T).toarray()
-        (left_level, left_length), (level, length) = self._moments(left), self._moments(right)
-        if self._angular:
-            cosines = (dots - np.outer(left_level, level)) / np.outer(left_length, length)
-            return np.asarray((1 - cosines) ** 2)
-        return np.asarray(np.maximum(left_length[:, None] ** 2 + length**2 - 2 * dots, 0))
+        lengths = row_norms(left, squared=True)
+        squared = lengths[:, None] + row_norms(right, squared=True) - 2 * dots
+        for row in _cancelled(squared, lengths):
+            close = np.flatnonzero(squared[row] < 1e-6 * lengths[row])
+            squared[row, close] = row_norms(right[close] - left[[row] * len(close)], squared=True)
+        if self.metric == "correlation":
+            squared -= np.subtract.outer(left_level, level) ** 2
+        return self.from_measured(np.maximum(squared, 0))
+
+
+def _middle(rows: Floats | Doubles) -> Floats | Doubles:
+    """A point amid the rows that no outlier can drag away, made of values that they hold."""
+    sample = np.sort(rows[:: 1 + len(rows) // 16], axis=0)
+    return np.asarray(sample[len(sample) // 2])
+
+
+def _cancelled(squared: Doubles, squared_lengths: Doubles) -> Ints:
+    """The queries for which |q|² + |c|² − 2 q·c left mostly rounding, and not only for q itself."""
+    return np.flatnonzero((squared < 1e-9 * squared_lengths[:, None]).sum(axis=1) > 1)
 
 
 def _column(values: Any) -> Doubles:
@@ -245,10 +275,12 @@ def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None
     if isinstance(metric, str):
         metric = _SYNONYMS.get(metric, metric)
     if metric == "precomputed":
-        return Precomputed(features, metric, {"scale": unit_scale(features)})
+        return Precomputed(features, metric, {})
     if metric in ("euclidean", "manhattan", "cosine", "correlation") and not options:
         return (Sparse if scipy.sparse.issparse(features) else Dense)(features, str(metric))
-    if not options and isinstance(features, np.ndarray):
+    if isinstance(metric, str) and scipy.sparse.issparse(features):
+        raise InputError("Sparse data needs a euclidean, cosine, correlation or manhattan metric.")
+    if not options:
         # Left to scikit-learn, these two would be estimated anew from each block of rows.
         if metric == "seuclidean":
             options = {"V": features.var(axis=0, ddof=1)}

@@ -63,6 +63,8 @@ class Run:
         """Open the run that `folder` holds, or that run as it was at `up_to` repeats."""
         self.folder, self._up_to = folder, up_to
         self.manifest: dict[str, Any] = self._read_json("run.json", "This folder holds no run.")
+        if not isinstance(self.manifest, dict) or "format_version" not in self.manifest:
+            raise StoreError("This folder holds no run: its run.json is not tsnemble's.")
         if self.manifest["format_version"] > FORMAT_VERSION:
             raise StoreError(
                 f"This run is in format {self.manifest['format_version']}, and this release reads "
