@@ -158,12 +158,12 @@ class TSNE(_Estimator):
 
         params, features = fit.params, fit.dataset.features
         prepared = recipe.prepare(features, params, fit.team, self.metric, self.metric_params)
-        affinities, schedule = recipe.link(prepared.space, params, watched(0)), plan(params)
+        affinities = recipe.link(prepared.space, params, watched(0))
         if (start := fit.given.get("init")) is None:
             start = recipe.start_of(params, affinities, prepared.space, fit.team)
-        descent = descend(affinities, start, schedule, watched(1))
+        descent = descend(affinities, start, plan(params), watched(1))
         watched(1).watch(1)
-        self._prepared, self.learning_rate_ = prepared, schedule.rate or "auto"
+        self._prepared, self.learning_rate_ = prepared, descent.rate or "auto"
         self.embedding_, self.history_ = descent.embedding, descent.history
         self.kl_divergence_, self.n_iter_, self.alpha_ = descent.cost, descent.n_iter, descent.alpha
 

@@ -1,6 +1,7 @@
 """The optimiser: from a start to a finished map."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tsnemble.numerics.steps import Stepper
 from tsnemble.numerics.team import Team
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
+_HIGHEST_USUAL_RATE = 1_000
 _LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
 
@@ -26,6 +28,7 @@ class Descent:
 
     embedding: Floats
     history: Doubles
+    rate: float | None
 
     @property
     def n_iter(self) -> int:
@@ -42,6 +45,19 @@ class Descent:
 
 def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Team) -> Descent:
     """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
+    try:
+        return _descend(affinities, start, schedule, team)
+    except DivergedError:
+        # The gradient grows as the rows get fewer, so rates that everyone uses blow up on a few.
+        safe = len(start) / 12
+        if not safe < (schedule.rate or 0) <= _HIGHEST_USUAL_RATE:
+            raise
+    message = f"learning_rate={schedule.rate:g} diverged on {len(start)} rows; using {safe:.3g}."
+    logging.getLogger("tsnemble").warning(message)
+    return _descend(affinities, start, replace(schedule, rate=safe), team)
+
+
+def _descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Team) -> Descent:
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
     links = affinities.links
@@ -73,7 +89,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
             if schedule.stop_early and _has_settled(history):
                 break
 
-    result = Descent(centred(affinities.unpack(y, dims)), np.array(history))
+    result = Descent(centred(affinities.unpack(y, dims)), np.array(history), schedule.rate)
     # Too high a rate can scatter the points and still leave far-apart groups apart, at a fair cost.
     scattered = bool(schedule.rate) and stepper.link > _LONGEST_LINK * max(alpha, 1)
     _check(result, affinities, scattered)

@@ -24,8 +24,8 @@ from tsnemble.numerics.tail import log_weight
 from tsnemble.numerics.team import Team
 
 FLEW_APART = (
-    "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration. "
-    "The default schedule and rate suit any size, and a fixed rate must be lower for fewer rows."
+    "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration, "
+    "or leave them at 'auto'."
 )
 
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel

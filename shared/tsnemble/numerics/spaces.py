@@ -74,8 +74,8 @@ class Space:
         except (ValueError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"metric={self.metric!r} cannot be used here: {cause}") from None
-        if not np.isfinite(distances).all():
-            raise InputError(f"metric={self.metric!r} is undefined for some pairs of these rows.")
+        if not np.isfinite(distances).all() or distances.min() < -1e-6 * distances.max():
+            raise InputError(f"metric={self.metric!r} is undefined or negative for some pairs.")
         return np.asarray(distances, np.float64)
 
     def paired(self, queries: Matrix, indices: Ints) -> Doubles:
