@@ -4,10 +4,11 @@ python benchmarks/tail_weight.py
 """
 
 import time
+from pathlib import Path
 
 import data
 import numpy as np
-from reproduce import mnp, nearest
+from reproduce import draw, mnp, nearest
 
 from tsnemble import TSNE
 from tsnemble.numerics.descent import descend
@@ -33,9 +34,19 @@ def milliseconds_per_iteration(X, alphas, runs):
 
 
 if __name__ == "__main__":
-    roll = data.load("swiss", None)[0]
-    model = TSNE(alpha="auto", random_state=0).fit(roll)
-    print(f"Swiss roll: mnp@40 {mnp(nearest(roll), model.embedding_):.3f}, α {model.alpha_}")
+    roll, angle = data.load("swiss", None)
+    maps, titles = [], []
+    for alpha, method in [(1, "auto"), ("auto", "auto"), ("auto", "exact")]:
+        model = TSNE(alpha=alpha, method=method, init="spectral", random_state=0).fit(roll)
+        score = mnp(nearest(roll), model.embedding_)
+        maps.append(model.embedding_)
+        titles.append(
+            f"{'t-SNE' if alpha == 1 else 'DHSSNE'}: α {model.alpha_}, mnp@40 {score:.3f}"
+        )
+        print(f"Swiss roll, method {method}, {titles[-1]}")
+    results = Path(__file__).parent / "results"
+    results.mkdir(exist_ok=True)
+    draw(maps[:2], titles[:2], angle, results / "swiss.png")
     for rows, runs in [(6_000, 7), (70_000, 1)]:
         times = dict(
             milliseconds_per_iteration(

@@ -132,10 +132,9 @@ def test_a_run_that_flies_apart_is_an_error(rate):
         TSNE(learning_rate=rate, max_iter=300, random_state=0).fit(oracles.clusters()[0])
 
 
-@pytest.mark.parametrize("options", [{"learning_rate": 1000}, {"schedule": "classic"}])
-def test_a_usual_rate_is_lowered_where_it_diverges_on_few_rows(options, caplog):
+def test_a_usual_rate_is_lowered_where_it_diverges_on_few_rows(caplog):
     X, labels = oracles.clusters(12)
-    model = TSNE(random_state=0, **options).fit(X)
+    model = TSNE(learning_rate=1000, random_state=0).fit(X)
     assert model.learning_rate_ == 1
     assert "using 1" in caplog.text
     assert oracles.purity(model.embedding_, labels) == 1

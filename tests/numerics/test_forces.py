@@ -42,7 +42,7 @@ def test_cost_and_gradient_match_finite_differences(alpha, dims, build, k, team)
     assert packed_cost(linked, y, alpha, team) == pytest.approx(cost(Y), abs=1e-4)
 
 
-@pytest.mark.parametrize("alpha", [0, 0.3, 1, 5])
+@pytest.mark.parametrize("alpha", [0, 0.3, 0.7, 1, 1.2, 5])
 @pytest.mark.parametrize("size", [1e-4, 5, 100, 5000])
 @pytest.mark.parametrize("dims", [2, 3])
 def test_mesh_matches_the_exact_sums(alpha, size, dims, team):

@@ -124,7 +124,7 @@ def _best_tail(
     """The lowest cost of this map at α and a tenth to either side, and its α (DHSSNE)."""
     tenths = round(10 * alpha)
     others = [other / 10 for other in (tenths - 1, tenths + 1) if other >= 0]
-    trials = [(packed_cost(affinities, y, other, team), other) for other in others]
+    trials = team.map(lambda other: (packed_cost(affinities, y, other, team), other), zip(others))
     return min([(cost, alpha), *trials], key=lambda trial: trial[0])
 
 

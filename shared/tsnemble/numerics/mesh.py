@@ -31,7 +31,7 @@ FLEW_APART = (
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel
 _CUTOFF = 2.5  # in grid spacings
 _NODE_COST = {2: 150.0, 3: 1200.0}  # a node's share of the transforms, in near pairs
-_POWER_COST = 1.8  # a near pair when α ≠ 1, which takes a logarithm and an exponential
+_POWER_COST = 1.8  # a near pair when α > 1, which mostly takes a logarithm and an exponential
 _POINT_COST = 60.0  # sorting a point for the near pairs, likewise
 _MOST_NODES_PER_POINT = 64
 _FEWEST_NODES = 12  # along the longest axis
@@ -113,7 +113,7 @@ def _cheapest_spacing(y: Floats, low: Floats, size: Doubles, alpha: float) -> tu
         cells = (size / cutoff).astype(np.int64) + 1
         if mesh_cost(spacing) > 8 * n:  # on coarser grids the near pairs would always dominate
             pairs = 3**dims * crowding(as_points(y), low, np.float32(1 / cutoff), cells)
-            pairs *= 1 if alpha == 1 else _POWER_COST
+            pairs *= 1 if alpha <= 1 else _POWER_COST
             options.append((mesh_cost(spacing) + pairs + _POINT_COST * n, spacing, cutoff))
         spacing /= 1.2
     return min(options)[1:]

@@ -22,7 +22,7 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.tail import log_weight, rough_weight_and_slope, weight_and_slope
+from tsnemble.numerics.tail import log_weight, rough_weight_and_slope, series_for, weight_and_slope
 from tsnemble.numerics.team import Block, Team
 
 _BINS_PER_CUTOFF = 4  # along the last axis; the others have one
@@ -96,7 +96,11 @@ class NearPairs:
         bins_per_unit[-1] *= _BINS_PER_CUTOFF
         counts = (size * bins_per_unit).astype(np.int64) + 1
         self._n, self._frame = n, (origin, bins_per_unit)
-        self._kernel = np.array(cap, np.float32), None if alpha == 1 else float(alpha)
+        self._kernel = (
+            np.array(cap, np.float32),
+            float(alpha),
+            series_for(alpha, cap.squared_cutoff),
+        )
         # The points in order, each one's row and bin, where each bin starts, and the bins' shape.
         points, starts = (
             np.zeros((n + WIDTH, dims), np.float32),
@@ -159,7 +163,8 @@ def _near_pairs(
     starts: Ints,
     shape: Ints,
     cap: Floats,
-    alpha: float | None,
+    alpha: float,
+    series: tuple[float, ...] | None,
     start: int,
     stop: int,
     push: Points,
@@ -185,7 +190,7 @@ def _near_pairs(
                         squared = squared_norm(gap)
                         # At the cutoff the kernel and its cap cancel, so clamping drops far pairs.
                         squared = if_less(squared, squared_cutoff, squared, squared_cutoff)
-                        weight, slope = rough_weight_and_slope(squared, alpha)
+                        weight, slope = rough_weight_and_slope(squared, alpha, series)
                         t = squared_cutoff - squared
                         chord = slope_at_cutoff + t * bend
                         weight_sum += weight - value - t * chord

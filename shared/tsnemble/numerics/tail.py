@@ -27,6 +27,8 @@ _LOG2 = _fit(lambda x: np.log2(1 + x) / x, 6)
 _EXP2 = _fit(lambda x: (2**x - 1) / x, 4)
 _ROUGH_LOG2 = _fit(lambda x: np.log2(1 + x) / x, 3)
 _ROUGH_EXP2 = _fit(lambda x: (2**x - 1) / x, 2)
+# Chebyshev's nodes that include both ends, so that a series is exact at d = 0 and at its reach.
+_NODES_AND_MIDPOINTS = (1 - np.cos(np.linspace(0, np.pi, 11))) / 2
 
 
 @inlined
@@ -74,15 +76,32 @@ def weight_and_slope(squared: Lanes, alpha: float) -> tuple[Lanes, Lanes]:
     return weight, weight * damping
 
 
+def series_for(alpha: float, squared_reach: float) -> tuple[float, ...] | None:
+    """A short polynomial in u = 1 / (1 + α d²) that gives w = u^(1/α) within reach, if one does."""
+    if alpha == 1:
+        return (1.0,)
+    if alpha < 0.1:
+        return None
+    least = 1 / (1 + alpha * squared_reach)
+    u = least + (1 - least) * _NODES_AND_MIDPOINTS
+    exact, powers = u ** (1 / alpha), np.vander(u, len(u[::2]) + 1)[:, :-1]
+    series = np.linalg.solve(powers[::2], exact[::2])
+    return tuple(series.tolist()) if (abs(powers @ series - exact) < 0.01 * exact).all() else None
+
+
 @inlined
-def rough_weight_and_slope(squared: Lanes, alpha: float | None) -> tuple[Lanes, Lanes]:
-    """The same to about 1e-3, in half the time. None stands for α = 1, which compiles apart."""
-    if alpha is None:
-        weight = 1.0 / (1.0 + squared)
-        return weight, weight * weight
+def rough_weight_and_slope(
+    squared: Lanes, alpha: float, series: tuple[float, ...] | None
+) -> tuple[Lanes, Lanes]:
+    """`weight_and_slope` as accurately as the mesh works, in a fraction of the time."""
     base = 1.0 + max(alpha, _GAUSSIAN_BELOW) * squared
-    slope = _exp2(_log2(base, _ROUGH_LOG2) * (-1 - 1 / max(alpha, _GAUSSIAN_BELOW)), _ROUGH_EXP2)
-    return slope * base, slope
+    if series is None:
+        power = -1 - 1 / max(alpha, _GAUSSIAN_BELOW)
+        slope = _exp2(_log2(base, _ROUGH_LOG2) * power, _ROUGH_EXP2)
+        return slope * base, slope
+    damping = 1.0 / base
+    weight = _times_polynomial(damping, series)
+    return weight, weight * damping
 
 
 def log_weight(squared: Doubles | float, alpha: float) -> Doubles:
