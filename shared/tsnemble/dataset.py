@@ -250,7 +250,8 @@ def _row_hashes(matrix: Matrix) -> Iterator[NDArray[np.uint64]]:
         ends = matrix.indptr[start : stop + 1]
         entries = slice(ends[0], ends[-1])
         hashes = _entry_hashes(matrix.data[entries], _column_keys(matrix.indices[entries]))
-        yield np.diff(np.cumulative_sum(hashes, include_initial=True)[ends - ends[0]])
+        sums: NDArray[Any] = np.cumulative_sum(hashes, include_initial=True)
+        yield np.diff(sums[ends - ends[0]])
 
 
 def _column_keys(columns: NDArray[Any]) -> NDArray[np.uint64]:

@@ -63,7 +63,7 @@ def graph_neighbours(
             f"This perplexity needs {needed} neighbours of every row, not counting itself, but row "
             f"{counts.argmin()} of the graph has {counts.min()}: supply more, or lower perplexity."
         )
-    firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(min(wanted, counts.min()))
+    firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(min(wanted, int(counts.min())))
     nearest = np.lexsort((distances, rows))[firsts]
     scaled = np.maximum(distances[nearest], 0) / np.float64(distances.max() or 1)
     return columns[nearest].astype(np.int32), np.square(scaled)
