@@ -243,15 +243,14 @@ def _row_hashes(matrix: Matrix) -> Iterator[NDArray[np.uint64]]:
     if isinstance(matrix, np.ndarray):
         step, keys = max(1, _BLOCK // columns), _column_keys(np.arange(columns))
         for start in range(0, rows, step):
-            yield _entry_hashes(matrix[start : start + step], keys).sum(axis=1)
+            yield _entry_hashes(matrix[start : start + step], keys).sum(axis=1, dtype=np.uint64)
         return
     step = max(1, _BLOCK * rows // max(matrix.nnz, rows))
     for start, stop in pairwise([*range(0, rows, step), rows]):
         ends = matrix.indptr[start : stop + 1]
         entries = slice(ends[0], ends[-1])
         hashes = _entry_hashes(matrix.data[entries], _column_keys(matrix.indices[entries]))
-        sums: NDArray[Any] = np.cumulative_sum(hashes, include_initial=True)
-        yield np.diff(sums[ends - ends[0]])
+        yield np.diff(np.cumulative_sum(hashes, include_initial=True)[ends - ends[0]])
 
 
 def _column_keys(columns: NDArray[Any]) -> NDArray[np.uint64]:
