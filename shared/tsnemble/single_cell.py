@@ -79,7 +79,7 @@ def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
         for group, (key, value) in additions.items():
             if group not in file:
                 anndata.io.write_elem(file, group, {})
-            anndata.io.write_elem(file, f"{group}/{key}", value)
+            anndata.io.write_elem(file[group], key, value)
     partial.replace(target)
 
 
