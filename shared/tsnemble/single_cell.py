@@ -85,9 +85,11 @@ def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
 
 def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:
     for name in ("stability", "faithfulness", "wander"):
-        obs.drop(columns=f"{key}_{name}", errors="ignore", inplace=True)  # of an earlier map
-        if (values := getattr(result, name)) is not None:
-            obs[f"{key}_{name}"] = values
+        column, values = f"{key}_{name}", getattr(result, name)
+        if values is not None:
+            obs[column] = values
+        elif column in obs:
+            del obs[column]  # it belongs to an earlier map
 
 
 def _record(result: Result, **more: str) -> dict[str, Any]:
