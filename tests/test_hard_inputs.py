@@ -90,6 +90,10 @@ def test_extreme_scales_and_offsets(fit, data):
     assert_as_good(fit(data).embedding_, fit)
 
 
+def test_values_that_span_all_of_float32(fit):
+    assert_as_good(fit(np.float32((X - 6) / abs(X - 6).max() * 3.4e38)).embedding_, fit)
+
+
 def test_a_large_offset_in_float32(fit):
     data = np.float32(X + 1e4)
     assert_as_good(fit(data).embedding_, fit, data.astype(float))

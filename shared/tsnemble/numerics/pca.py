@@ -17,7 +17,7 @@ _VALUES_PER_BLOCK = 2**20
 def unit_scale(features: Matrix) -> float:
     """The power of two that brings the largest value near 1. Multiplying by it rounds nothing."""
     largest = max(float(features.max()), -float(features.min()))
-    return float(np.ldexp(1.0, -max(int(np.frexp(largest)[1]), -1000)))
+    return float(np.ldexp(1.0, -max(int(np.frexp(largest)[1]), -990)))
 
 
 @dataclass(frozen=True)

@@ -156,9 +156,13 @@ class Dense(_Geometric):
 
     def _from(self, centre: Matrix, rows: Matrix) -> Matrix:
         """Placed rows, relative to `centre` so that no offset eats their precision."""
-        moved = rows - centre
-        if not self._angular:
-            moved *= self._scale if moved.dtype == np.float64 else min(self._scale, 2.0**127)
+        if self._angular:
+            return rows - centre
+        # Scaled first, since a difference of two values may itself overflow.
+        dtype = np.result_type(rows, centre)
+        scale = dtype.type(min(self._scale, 2.0 ** (np.finfo(dtype).maxexp - 1)))
+        moved = rows * scale
+        moved -= centre * scale
         return moved
 
     def sketch(self, team: Team) -> Sketch:
