@@ -24,9 +24,9 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
     tasks, done = tasks_of(params, run.shape[0]), run.done()
     slots = min(team.size, tasks_that_fit(params, run.shape[0]))
     running: dict[Future[None], str] = {}
+    seen: dict[str, dict[str, str | None]] = {}  # what was done when each running task began
     shares: dict[str, float] = {}
     repairs: Counter[str] = Counter()
-    repairs_before: dict[str, Counter[str]] = {}  # as they stood when each running task began
     stopped = threading.Event()
 
     def attempt(task: Task) -> None:
@@ -42,24 +42,22 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
         while running or ready(tasks, done):
             waiting = [task for task in ready(tasks, done) if task.name not in running.values()]
             for task in waiting[: slots - len(running)]:
+                seen[task.name] = run.editions()
                 running[team.pool.submit(attempt, task)] = task.name
-                repairs_before[task.name] = repairs.copy()
             listener(progress_of(tasks, done, shares))
             for future in wait(running, 0.2, FIRST_COMPLETED).done:
                 name = running.pop(future)
+                before = seen.pop(name)
                 try:
                     future.result()
                     done.add(name)
                 except CorruptError as error:
                     if (damaged := error.task) is None or damaged == INPUTS:
                         raise
-                    if repairs[damaged] > repairs_before[name][damaged]:
-                        continue  # another task met the same damage first
-                    if repairs[damaged] == _MOST_REPAIRS:
+                    repairs[damaged] += run.retract_if_unchanged(damaged, before)
+                    if repairs[damaged] > _MOST_REPAIRS:
                         raise
-                    repairs[damaged] += 1
-                    run.retract(damaged)
-                    done.discard(damaged)
+                    done = run.done()
         listener(progress_of(tasks, done, shares))
     finally:
         stopped.set()
