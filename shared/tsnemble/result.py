@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.errors import StoreError
-from tsnemble.pipeline.graph import task_name
+from tsnemble.pipeline.graph import repeat_names, task_name
 from tsnemble.report.agreement import Agreement
 from tsnemble.report.labels import Grouping
 from tsnemble.report.verdicts import group_table, unsettled_groups
@@ -107,7 +107,7 @@ class Result:
         size = finished[-1]
         summary, inputs = run.output(task_name("summary", size)), run.output(INPUTS).arrays
         facts, params = summary.facts, run.params(size)
-        repeats = [run.array(task_name("repeat", r), "map") for r in range(size or 0)]
+        repeats = [run.array(name, "map") for name in repeat_names(size or 0)]
         table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
         measures = run.output(task_name("measures", size))
         evidence = run.output(task_name("groups", size)).arrays

@@ -43,8 +43,11 @@ def radius(y: Floats | Doubles) -> float:
     return float(np.sqrt(y.var(axis=0, dtype=np.float64).sum()))
 
 
+def rotation_onto(y: Floats, target: Floats) -> Doubles:
+    """The rotation or reflection that best lays the centred `y` on `target`."""
+    return np.asarray(orthogonal_procrustes(centred(y).astype(np.float64), centred(target))[0])
+
+
 def aligned(y: Floats, target: Floats) -> Floats:
-    """`y` centred, then rotated or reflected to lie on `target`. Its distances are unchanged."""
-    y = centred(y)
-    rotation, _ = orthogonal_procrustes(y.astype(np.float64), centred(target))
-    return np.ascontiguousarray(y @ rotation, np.float32)
+    """`y` centred, then turned to lie on `target`. Its distances are unchanged."""
+    return np.ascontiguousarray(centred(y) @ rotation_onto(y, target), np.float32)

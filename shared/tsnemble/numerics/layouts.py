@@ -1,10 +1,9 @@
 """How far the repeats agree on the layout as a whole, and on each point's place in it."""
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
 
 from tsnemble.numerics.arrays import Doubles, Floats
-from tsnemble.numerics.geometry import centred, radius
+from tsnemble.numerics.geometry import centred, radius, rotation_onto
 
 _PAIRS = 10_000
 _SPLITS = 10
@@ -24,8 +23,7 @@ def resized(y: Floats, size: float) -> Floats:
 
 def turn_onto(y: Floats, target: Floats) -> Doubles:
     """The matrix that rotates, reflects and resizes the centred `y` to lie on `target`."""
-    rotation, _ = orthogonal_procrustes(centred(y).astype(np.float64), centred(target))
-    return np.asarray(rotation * radius(target) / radius(y))
+    return rotation_onto(y, target) * radius(target) / radius(y)
 
 
 def wander(repeats: Floats, turns: Doubles) -> Floats:

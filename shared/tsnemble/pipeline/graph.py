@@ -38,6 +38,10 @@ def task_name(stage: str, *numbers: int | None) -> str:
     return "-".join([stage, *(str(number) for number in numbers if number is not None)])
 
 
+def repeat_names(size: int) -> list[str]:
+    return [task_name("repeat", index) for index in range(size)]
+
+
 @dataclass(frozen=True)
 class MedianLayout:
     """The distance matrix: every row against every row, or against the landmarks."""

@@ -7,7 +7,7 @@ from tsnemble.numerics.layouts import resized, usual_radius
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.check_stages import given_map
-from tsnemble.pipeline.graph import Task, task_name
+from tsnemble.pipeline.graph import Task, repeat_names, task_name
 from tsnemble.pipeline.map_stages import best_repeat, scores
 from tsnemble.pipeline.matrix_stages import scales
 from tsnemble.pipeline.seeds import repeat_seed
@@ -29,7 +29,7 @@ def summary(work: Workspace, task: Task, team: Team) -> Output:
             "classical_mds": task_name("classical_mds", size),
             "metric_mds": task_name("metric_mds", size),
         }
-        repeats = [task_name("repeat", r) for r in range(size)]
+        repeats = repeat_names(size)
         facts["scales"] = scales(work, params).tolist()
         facts["seeds"] = [repeat_seed(params, r) for r in range(size)]
 

@@ -10,7 +10,7 @@ from tsnemble.numerics.affinities import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.attraction import Links
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.graph import task_name
+from tsnemble.pipeline.graph import repeat_names
 from tsnemble.pipeline.recipe import Prepared
 from tsnemble.store.run import Output, Run
 
@@ -50,13 +50,12 @@ class Workspace:
         """The repeats as they were optimised, (R, N, d)."""
         with self._lock:
             if (size := params.n_repeats) not in self._repeats:
-                maps = [self.run.array(task_name("repeat", r), "map") for r in range(size)]
+                maps = [self.run.array(name, "map") for name in repeat_names(size)]
                 self._repeats = {size: np.stack(maps)}
             return self._repeats[size]
 
     def of_repeats(self, params: EnsembleParams, fact: str) -> Doubles:
-        names = [task_name("repeat", r) for r in range(params.n_repeats)]
-        return np.array([self.run.facts(name)[fact] for name in names])
+        return np.array([self.run.facts(name)[fact] for name in repeat_names(params.n_repeats)])
 
 
 def affinities_as_output(affinities: Affinities) -> Output:

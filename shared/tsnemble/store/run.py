@@ -173,8 +173,8 @@ class Run:
     def facts(self, task: str) -> dict[str, Any]:
         return dict(self._record(task)["facts"])
 
-    def array(self, task: str, name: str, rows: slice = slice(None)) -> Any:
-        return self.folder.read_array(f"{self._record(task)['folder']}/{name}", rows, task)
+    def array(self, task: str, name: str) -> Any:
+        return self.folder.read_array(f"{self._record(task)['folder']}/{name}", task=task)
 
     def output(self, task: str) -> Output:
         record = self._record(task)
