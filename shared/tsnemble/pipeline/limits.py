@@ -7,12 +7,12 @@ from pathlib import Path
 import psutil
 
 from tsnemble.errors import InputError
+from tsnemble.machine import memory_bytes
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline.graph import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 _FEWEST_ROWS_SIDE_BY_SIDE = 3_000  # smaller maps would spend their time passing the GIL around
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _BYTES_PER_MAP_ROW = {1: 400, 2: 400, 3: 1200}
 
 
@@ -42,13 +42,6 @@ def matrix_bytes(params: MapParams, n_rows: int) -> int:
     if not isinstance(params, EnsembleParams):
         return 0
     return 4 * n_rows * MedianLayout.of(params, n_rows).n_columns
-
-
-def memory_bytes() -> int:
-    """The machine's memory, or the container's if that is less."""
-    limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else "max"
-    total = int(psutil.virtual_memory().total)
-    return min(total, int(limit)) if limit.isdigit() else total
 
 
 def tasks_that_fit(params: MapParams, n_rows: int) -> int:

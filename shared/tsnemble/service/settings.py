@@ -7,7 +7,7 @@ from pydantic import ByteSize, Field, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tsnemble.errors import InputError
-from tsnemble.pipeline.limits import memory_bytes
+from tsnemble.machine import memory_bytes
 from tsnemble.readers.options import Limits
 
 _GIB = 2**30
