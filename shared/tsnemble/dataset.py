@@ -142,7 +142,7 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any] | None:
     if column.dtype.kind in "biuf" and not missing.any():
         return np.array(column)
     text = np.full(rows, UNLABELLED, dtype=object)
-    text[~missing] = [_as_text(name) for name in names.ravel()[~missing]]
+    text[~missing] = [as_text(name) for name in names.ravel()[~missing]]
     return text
 
 
@@ -150,7 +150,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _as_text(name: Any) -> str:
+def as_text(name: Any) -> str:
     if isinstance(name, bytes):
         return name.decode(errors="backslashreplace")
     if isinstance(name, float | np.floating):
