@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.errors import StoreError
+from tsnemble.grouping import Grouping
 from tsnemble.pipeline.graph import repeat_names, task_name
 from tsnemble.report.agreement import Agreement
-from tsnemble.report.labels import Grouping
+from tsnemble.report.subject import Map, Subject
 from tsnemble.report.verdicts import group_table, unsettled_groups
 from tsnemble.store.folder import Folder
 from tsnemble.store.run import INPUTS, Run
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STORE_NAME = "result.zarr"
-Map = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,16 @@ class Distances:
     def __getitem__(self, key: Any) -> Any:
         from tsnemble.numerics.median import reduce_distances  # numba is slow to load
 
-        row_key, column_key = key if isinstance(key, tuple) else (key, slice(None))
-        rows = np.arange(len(self))[row_key]
-        points = self.repeats[:, rows.ravel()]
-        tile = reduce_distances(points, self.repeats, self.scales, self.statistic)
-        places = np.arange(rows.size).reshape(rows.shape)
-        return tile[slice(None) if isinstance(row_key, slice) else places, column_key]
+        keys = key if isinstance(key, tuple) else (key, slice(None))
+        (rows, down), (columns, across) = map(self._points_at, keys)
+        return reduce_distances(rows, columns, self.scales, self.statistic)[down, across]
+
+    def _points_at(self, key: Any) -> tuple[Map, Any]:
+        """The points that one axis's index names, and the same index among those alone."""
+        if key is ... or isinstance(key, slice):
+            return self.repeats[:, key], slice(None)
+        named, places = np.unique(np.arange(len(self))[key], return_inverse=True)
+        return self.repeats[:, named], places
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype)
@@ -61,8 +65,7 @@ class Distances:
         return f"<{self.statistic} distances, {len(self):,} × {len(self):,}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Subject):
     """The maps of one run and what is known of them. Rows are in the input's order.
 
     Attributes:
@@ -82,21 +85,6 @@ class Result:
         groups: a verdict and a sentence for each label. Empty without labels, or if continuous.
     """
 
-    maps: dict[str, Map]
-    repeats: Map
-    scales: NDArray[np.float64]
-    scores: pd.DataFrame
-    history: dict[str, pd.DataFrame]
-    ids: NDArray[Any]
-    labels: NDArray[Any] | None
-    manifest: dict[str, Any]
-    faithfulness: Map
-    groups: pd.DataFrame
-    stability: Map | None = None
-    wander: Map | None = None
-    turns: NDArray[np.float64] | None = None
-    agreement: Agreement | None = None
-
     @classmethod
     def read(cls, run: Run) -> "Result":
         """Read a run whole; of an extended ensemble, its largest finished size."""
@@ -107,7 +95,7 @@ class Result:
         size = finished[-1]
         summary, inputs = run.output(task_name("summary", size)), run.output(INPUTS).arrays
         facts, params = summary.facts, run.params(size)
-        repeats = [run.array(name, "map") for name in repeat_names(size or 0)]
+        repeats = [*run.folder.each(lambda name: run.array(name, "map"), repeat_names(size or 0))]
         table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
         measures = run.output(task_name("measures", size))
         evidence = run.output(task_name("groups", size)).arrays

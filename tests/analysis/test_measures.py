@@ -15,6 +15,7 @@ from tsnemble.numerics.recall import faithfulness, recall
 from tsnemble.numerics.stability import neighbour_overlap
 from tsnemble.numerics.team import Team
 from tsnemble.report.agreement import Agreement
+from tsnemble.result import Distances
 
 
 def nearest(points, k):
@@ -123,3 +124,13 @@ def test_repeats_are_enough_only_if_their_halves_agree():
     assert not agreement([0.8] * 3).enough_repeats
     assert not agreement([0.8] * 4, halves_layout=0.7).enough_repeats
     assert not agreement([0.8] * 4, unsettled=["B"]).enough_repeats
+
+
+@pytest.mark.parametrize("rows", [3, -1, slice(2, 9, 3), [4, 1, 4], [[0], [5], [0]], ...])
+@pytest.mark.parametrize("columns", [7, slice(None, None, -1), [2, 2, 8], np.arange(12) % 4 == 0])
+def test_distances_are_indexed_as_an_array_is(rows, columns):
+    repeats = np.random.default_rng(0).normal(size=(3, 12, 2)).astype(np.float32)
+    expected = np.median([cdist(y, y) for y in repeats], axis=0)[rows, columns]
+    found = Distances(repeats, np.ones(3), "median")[rows, columns]
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -33,6 +33,13 @@ def test_forty_labels_each_look_different():
     assert len({(mark.get_color(), mark.get_marker()) for mark in legend.legend_handles}) == 40
 
 
+def test_long_names_that_start_alike_stay_distinct():
+    X, which = clusters(2, 20)
+    names = [f"effector memory CD8-positive, alpha-beta T cell, {end}" for end in ("young", "old")]
+    (legend,) = fit(X, np.array(names)[which]).plot().legends
+    assert [text.get_text().split()[-1] for text in legend.get_texts()] == ["old", "young"]
+
+
 @pytest.mark.parametrize(
     ("what", "panels"), [("maps", 5), ("repeats", 4), ("history", 2), ("best", 1)]
 )

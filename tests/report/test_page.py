@@ -81,6 +81,13 @@ def test_odd_results_are_drawn(show, kind):
     assert "nan" not in page.locator("body").inner_text().lower().split()
 
 
+def test_the_names_on_the_map_can_be_hidden(show, result):
+    page = show(result.report_html())
+    named = where_coloured(pixels(page, "#map"), "#1c2430")
+    page.locator("#names").uncheck()
+    assert len(where_coloured(pixels(page, "#map"), "#1c2430")) < len(named) / 10
+
+
 def test_a_solid_map_turns(show):
     page = show(odd_result("continuous labels, 3-D").report_html())
     before = pixels(page, "#map")

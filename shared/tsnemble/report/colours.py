@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsnemble.report.labels import Grouping
+from tsnemble.grouping import Grouping
 from tsnemble.report.subject import Map, Subject
 
 # Petroff (2021), "Accessible color sequences for data visualization", with the greys last.

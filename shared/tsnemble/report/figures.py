@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from tsnemble.errors import InputError
+from tsnemble.grouping import Grouping
 from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
-from tsnemble.report.labels import Grouping, shortened
 from tsnemble.report.subject import (
     MAP_TITLES,
     Map,
@@ -25,11 +25,13 @@ from tsnemble.report.subject import (
     side_by_side,
     turned_repeats,
 )
+from tsnemble.report.wording import shortened
 
 _MARKERS = "o^sD"
-_MOST_POINTS = 200_000  # on a single map
-_MOST_PANEL_POINTS = 15_000
+_MOST_POINTS = 200_000  # in a figure
+_MOST_PANEL_POINTS = 15_000  # on one of several maps
 _LEGEND_ROWS = 20
+_FRAME = {"color": "0.85", "linewidth": 0.6}
 
 
 class _Figure(Figure):
@@ -48,8 +50,11 @@ def plot(result: Subject, what: str, color: str | None) -> Figure:
     names = (
         side_by_side(result) if what == "maps" else [main_name(result) if what == "map" else what]
     )
-    alone = len(names) == 1 and what != "repeats"
-    rows = drawn_rows(result, _MOST_POINTS if alone else _MOST_PANEL_POINTS)
+    count = len(result.repeats if what == "repeats" else names)
+    alone = count == 1
+    rows = drawn_rows(
+        result, _MOST_POINTS if alone else min(_MOST_PANEL_POINTS, _MOST_POINTS // count)
+    )
     if what == "repeats":
         maps = {f"repeat-{r}": y for r, y in enumerate(turned_repeats(result, rows))}
     else:
@@ -57,24 +62,28 @@ def plot(result: Subject, what: str, color: str | None) -> Figure:
 
     paint = _Paint.of(result, color, rows)
     side = 5.5 if alone else 2.4 if what == "repeats" else 3.4
-    across = min(len(maps), 5)
-    down = math.ceil(len(maps) / across)
+    across = max(min(count, 5), math.isqrt(count))
+    down = math.ceil(count / across)
     height = max(down * (side + 0.5), 0.18 * min(len(paint.key), _LEGEND_ROWS) + 0.3)
     figure = _Figure((across * side + paint.key_width, height), dpi=200)
     right, gap = 1 - paint.key_width / figure.get_figwidth(), 0.5 / height
     grid = figure.add_gridspec(down, across, left=0.01, right=right, bottom=gap / 2, top=1 - gap)
     grid.update(wspace=0.05, hspace=0.2)
     for index, (name, y) in enumerate(maps.items()):
-        axes = figure.add_subplot(grid[index], projection="3d" if y.shape[1] == 3 else None)
+        solid: dict[str, Any] = {"projection": "3d", "computed_zorder": False}  # tags stay in front
+        axes = figure.add_subplot(grid[index], **(solid if y.shape[1] == 3 else {}))
         paint.draw(axes, y, side, tagged=alone or (index == 0 and what == "maps"))
         title = MAP_TITLES.get(name, [name.replace("_mds", " MDS").replace("-", " ")])[0]
         cost, recall = result.scores.loc[name, ["cost", "recall"]]
         scores = f"cost {cost:.3f}, recall {recall:.3f}"
         axes.set_title(f"{title[0].upper()}{title[1:]}\n{scores}", fontsize=10, y=1)
     paint.explain(figure, right)
-    if len(rows) < len(result.ids):
-        note = f"A random {len(rows):,} of the {len(result.ids):,} rows"
-        figure.text(0.01, 0.01, note, fontsize=7, color="0.4")
+    notes = {
+        f"A random {len(rows):,} of the {len(result.ids):,} rows.": len(rows) < len(result.ids),
+        "Heights on a 1-D map are random.": any(y.shape[1] == 1 for y in maps.values()),
+    }
+    note = " ".join(text for text, applies in notes.items() if applies)
+    figure.text(0.01, 0.01, note, fontsize=7, color="0.4")
     return figure
 
 
@@ -106,7 +115,7 @@ class _Paint:
 
         codes, n_groups = grouping.codes[rows], len(grouping.names)
         styles = Styles.of(result, grouping, result.maps[main_name(result)][rows], codes)
-        texts = {code: shortened(grouping.names[code], 32) for code in styles.named}
+        texts = {code: shortened(grouping.names[code], 44) for code in styles.named}
         tags = {}
         if n_groups > len(PALETTE):  # colours recur, so the groups are marked on the map
             tags = dict(texts)
@@ -130,7 +139,7 @@ class _Paint:
     def key_width(self) -> float:
         """In inches."""
         longest = max((len(str(handle.get_label())) for handle in self.key), default=6)
-        return max(1, math.ceil(len(self.key) / _LEGEND_ROWS)) * (0.55 + 0.075 * longest) + 0.1
+        return max(1, math.ceil(len(self.key) / _LEGEND_ROWS)) * (0.55 + 0.07 * longest) + 0.1
 
     def draw(self, axes: Any, y: Map, side: float, tagged: bool) -> None:
         if y.shape[1] == 1:  # spread out at random, or the points would hide each other
@@ -146,12 +155,14 @@ class _Paint:
         for row, text in self.tags.items() if tagged else ():
             where = {"ha": "center", "va": "bottom", "parse_math": False, "usetex": False}
             axes.text(*y[row], text, fontsize=min(8, 2 * side), path_effects=halo, **where)
-        axes.set_aspect("equal", "datalim")
+        axes.set(xticks=[], yticks=[])
         if y.shape[1] == 3:
-            axes.set(xticklabels=[], yticklabels=[], zticklabels=[])
+            axes.set(zticks=[], aspect="equal")
+            for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+                axis.line.set(**_FRAME)
         else:
-            axes.set(xticks=[], yticks=[])
-            axes.spines[:].set(color="0.85", linewidth=0.6)
+            axes.set_aspect("equal", "datalim")
+            axes.spines[:].set(**_FRAME)
 
     def explain(self, figure: Figure, left: float) -> None:
         if self.bar:

@@ -8,9 +8,8 @@ import numpy as np
 
 from tsnemble.dataset import counted
 from tsnemble.report.agreement import LAYOUT_SETTLED, LEAST_REPEATS, STABILITY_SETTLED, Agreement
-from tsnemble.report.labels import shortened
 from tsnemble.report.subject import Subject, main_name
-from tsnemble.report.wording import listed, percent
+from tsnemble.report.wording import listed, percent, shortened
 
 _UNSTABLE_BELOW = 0.5
 _MOST_CONTINUA = 4
@@ -79,7 +78,8 @@ def _of_groups(result: Subject) -> Iterator[Finding]:
 
 
 def _names(labels: Iterable[Any]) -> str:
-    return listed([shortened(name, 40) for name in labels], 8)
+    names = [shortened(name, 70) for name in labels]
+    return listed(names, 8 if max(map(len, names)) < 30 else 4)
 
 
 def _of_neighbourhoods(result: Subject, agreement: Agreement) -> Finding:
@@ -88,7 +88,7 @@ def _of_neighbourhoods(result: Subject, agreement: Agreement) -> Finding:
     few = f", and under half for {percent(weak)} of the rows"
     how = "mostly" if shared >= 0.75 else "partly" if shared >= 0.4 else "hardly"
     return Finding(
-        f"Neighbourhoods {how} recur from seed to seed.",
+        f"Neighbourhoods {how} recur from seed to seed ({percent(shared)}).",
         f"Two repeats share {percent(shared)} of a row’s {agreement.k} nearest map "
         f"neighbours on average{few if weak else ''}. Stable does not "
         "mean real: t-SNE draws repeatable clumps even in data with no structure.",

@@ -13,8 +13,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from tsnemble.dataset import as_text
 from tsnemble.report.findings import findings, methods, neighbours_scored
-from tsnemble.report.labels import as_text
 from tsnemble.report.payload import payload
 from tsnemble.report.subject import MAP_TITLES, Subject, main_name, side_by_side
 from tsnemble.report.verdicts import VERDICTS

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsnemble.dataset import as_text
+from tsnemble.grouping import Grouping
 from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
-from tsnemble.report.labels import Grouping, as_text, shortened
 from tsnemble.report.subject import (
     MAP_TITLES,
     Subject,
@@ -17,6 +18,7 @@ from tsnemble.report.subject import (
     side_by_side,
     turned_repeats,
 )
+from tsnemble.report.wording import shortened
 
 MOST_ROWS = 100_000
 PANEL_ROWS = 4_000  # in a small map

@@ -1,7 +1,7 @@
 """What a report or a figure is about, and what its parts are called."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,13 @@ MAP_TITLES = {
 }
 
 
-@dataclass(frozen=True, match_args=False)
-class Subject(Protocol):
-    """The attributes of `tsnemble.Result`, which explains them."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Subject:
+    """The data of a `tsnemble.Result`, which explains it and adds the ways to show it."""
 
     maps: dict[str, Map]
     repeats: Map
+    scales: NDArray[np.float64]
     scores: pd.DataFrame
     history: dict[str, pd.DataFrame]
     ids: NDArray[Any]
@@ -35,10 +36,10 @@ class Subject(Protocol):
     manifest: dict[str, Any]
     faithfulness: Map
     groups: pd.DataFrame
-    stability: Map | None
-    wander: Map | None
-    turns: NDArray[np.float64] | None
-    agreement: Agreement | None
+    stability: Map | None = None
+    wander: Map | None = None
+    turns: NDArray[np.float64] | None = None
+    agreement: Agreement | None = None
 
 
 def main_name(result: Subject) -> str:

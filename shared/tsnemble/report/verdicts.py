@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsnemble.report.labels import Grouping, as_text
+from tsnemble.dataset import as_text
+from tsnemble.grouping import Grouping
 from tsnemble.report.wording import listed, percent
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -23,9 +24,9 @@ VERDICTS = {
     "torn": "The maps break it into pieces that are linked in the data.",
     "mixed": "Its rows lie among those of other groups.",
     "only group": "There is no other group to compare it with.",
-    "too small": "It has under 5 rows.",
+    "too small": "It has under 5 rows, or under 10 and no clear answer.",
 }
-_FEW_ROWS = 30
+_FEW_ROWS = 10  # among fewer, one row can close a gap or break a piece off
 _RELIABLY = 0.8  # of the repeats
 _MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 _COLUMNS = ["rows", "one_piece", "apart", "verdict", "sentence"]
@@ -99,7 +100,9 @@ def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice) -> NDArray[
         "understated": in_data,
         "overstated": apart > 0.5,
     }
-    return np.select(list(first_that_holds.values()), list(first_that_holds), "touching")
+    verdicts = np.select(list(first_that_holds.values()), list(first_that_holds), "touching")
+    clear = np.isin(verdicts, ["apart", "mixed", "only group"])
+    return np.where(clear | (sizes >= _FEW_ROWS), verdicts, "too small")
 
 
 def _as_noun(name: Any) -> str:
@@ -151,8 +154,6 @@ def _sentence(name: str, row: Any, size: int, next_to: Partners, touching: Partn
         )
         link = "and the data agrees:" if agrees else "but in the data"
         parts.append(f"{on_maps}, {link} {found} ({own}).")
-    if row.verdict in ("touching", "overstated") and row.rows < _FEW_ROWS:
-        parts.append(f"With only {row.rows} rows, a gap is hard to show.")
     if places and not touching:
         parts.append("No neighbour links it to another group, so its place may be chance.")
     return " ".join(parts)

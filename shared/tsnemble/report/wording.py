@@ -1,15 +1,25 @@
 """Small pieces of English."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from tsnemble.dataset import as_text
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:
     """As in "A, B and C", or in "A, B and 12 others"."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} others"]
-    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+    comma = "; " if any(", " in item for item in items) else ", "
+    return " and ".join([comma.join(items[:-1]), items[-1]] if len(items) > 1 else items)
 
 
 def percent(share: float) -> str:
     """Rounded, but never to 0% or 100% unless it is exactly that."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def shortened(name: Any, most: int) -> str:
+    """Cut in the middle, since long names that start alike differ at the end."""
+    text = " ".join(as_text(name).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

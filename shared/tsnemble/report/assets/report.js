@@ -177,9 +177,9 @@
       if (!groups || !this.view) return;
       const { x_scale, y_scale } = this.view.frame;
       const [taken, names] = [[], { x: [], y: [], text: [], y_offset: [] }];
-      for (const row of groups.anchors) {
+      for (const row of byId("names").checked ? groups.anchors : []) {
         const [x, y] = [this.seen.x[row], this.seen.y[row]];
-        const text = groups.names[groups.ofRows[row]].replace(/^(.{22}).{2,}$/u, "$1…");
+        const text = groups.names[groups.ofRows[row]].replace(/^(.{12}).{2,}(.{12})$/u, "$1…$2");
         const box = { x: x_scale.compute(x), y: y_scale.compute(y), half: 3.7 * text.length + 3 };
         const free = (offset) => !taken.some((other) =>
           Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y - offset) < 16);
@@ -287,6 +287,10 @@
       return button;
     });
     byId("legend").append(...buttons);
+    // Many long names would hide the points, so those wait until they are asked for.
+    const letters = groups.anchors.reduce((sum, row) => sum + groups.names[groups.ofRows[row]].length, 0);
+    Object.assign(byId("names"), { checked: letters < 400, onchange: () => scatters[0].name() });
+    byId("naming").hidden = !letters;
     const short = buttons.length > 12 && groups.named.every((group) => groups.names[group].length < 11);
     byId("legend").classList.toggle("short", short);
     for (const swatch of document.querySelectorAll("[data-code]")) {
