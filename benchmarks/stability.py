@@ -53,7 +53,7 @@ def overhead(rows):
     dataset = as_dataset(X, MiniBatchKMeans(10, random_state=0).fit_predict(X))
     EnsembleTSNE(n_repeats=2).fit(X[:5000], dataset.labels[:5000])  # loads the kernels
     with tempfile.TemporaryDirectory() as scratch, open_team() as team:
-        run = Run.start(Folder.at(scratch), EnsembleParams(random_state=0), dataset)
+        run = Run.start(Folder.at(scratch).volatile(), EnsembleParams(random_state=0), dataset)
         work = Workspace(run, lambda: dataset.features)
         whole = _seconds(lambda: run_locally(work, team))
         for stage in ("groups", "measures"):

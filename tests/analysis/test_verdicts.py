@@ -5,9 +5,9 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
+from tsnemble.grouping import Grouping
 from tsnemble.numerics.groups import borders_in_data, evidence, survey
 from tsnemble.numerics.team import Team
-from tsnemble.report.labels import Grouping
 from tsnemble.report.verdicts import group_table, unsettled_groups
 
 
@@ -94,6 +94,20 @@ def test_a_few_strays_neither_split_a_group_nor_join_two():
     X, which = blobs([0, 20], [300, 300])
     which[:6] = 1
     assert judge(X, which, [X] * 2)[0]["verdict"].tolist() == ["apart"] * 2
+
+
+@pytest.mark.parametrize("size", [12, 16, 22])
+def test_a_doublet_does_not_join_a_small_island_to_the_mainland(size):
+    X, which = blobs([0, 7, 14], [500, 1, size], 20)
+    assert borders_in_data(neighbours_of(X), (which == 2).astype(np.int32)).apart.all()
+
+
+@pytest.mark.parametrize(("gap", "verdict"), [(0, "too small"), (20, "apart")])
+def test_a_tiny_group_gets_a_clear_verdict_or_none(gap, verdict):
+    X, _ = blobs([0], [300])
+    tip = np.argsort(np.argsort(-X[:, 0])) < 8
+    X[tip, 0] += gap
+    assert judge(X, tip, [X] * 2)[0]["verdict"].tolist()[1] == verdict
 
 
 def test_small_clumps_of_strays_are_no_border():

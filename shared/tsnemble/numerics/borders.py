@@ -19,6 +19,7 @@ from tsnemble.numerics.arrays import Doubles, Ints, inlined, kernel
 Flags = NDArray[np.bool_]
 
 _LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
+_SMALL_AREAS = range(10, 100)  # one row is most of any cut in less, and little of one in more
 _BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
 _LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
 _MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
@@ -55,17 +56,25 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     _dissolve_enclaves(lists, counts, territory, n_groups)
     areas, away = np.bincount(territory, minlength=n_groups), codes != territory
     sources, targets, depth = _walk_inwards(lists, counts, territory)
-    links = tally(sources, targets, n_groups)
-    links = links + links.T
-    border = links.sum(axis=1)
-    inside = np.maximum(_inner_cuts(lists, counts, territory, depth, n_groups), border)
+    outward = tally(territory[sources], territory[targets], n_groups)
+    links = outward + outward.T
+    a, b = links.tocoo().coords
+    # One row, such as a doublet, is no bridge, though all of a small group may link to it.
+    smaller = np.minimum(areas[territory][sources], areas[territory][targets])
+    spared = np.isin(smaller, _SMALL_AREAS)
+    crossing = links.data - _through_one_row(links, sources[spared], targets[spared], territory)
+    border = np.bincount(a, crossing, n_groups)
+    # A small territory is too shallow to walk into. But however it is halved, each row finds
+    # only so many of its neighbours in its own half.
+    within = np.bincount(territory, counts, n_groups) - outward.sum(axis=1)
+    halved = within - areas * (areas / 2 - 1)
+    inside = np.max([_inner_cuts(lists, counts, territory, depth, n_groups), halved, border], 0)
     # If the walk in from the border ended in some detached scrap, the body has no border at all.
     inside[np.bincount(territory, depth >= 0, n_groups) < _ENCLAVE * areas] = np.inf
     openness = np.where(areas > 0, border / np.maximum(inside, 1), 1)
 
     # A wide group's border may be narrow for it, and yet be all of a small neighbour's width.
-    a, b = links.tocoo().coords
-    is_open = links.data > np.minimum(_BOTTLENECK * inside[a], _LEANING * inside[b])
+    is_open = crossing > np.minimum(_BOTTLENECK * inside[a], _LEANING * inside[b])
     is_open &= np.minimum(areas[a], areas[b]) >= _LEAST_ROWS
     strays = tally(codes[away], territory[away], n_groups)
     guest, host = strays.tocoo().coords
@@ -83,6 +92,21 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
 def tally(rows: Ints, columns: Ints, size: int) -> scipy.sparse.csr_array:
     """How often each (row, column) occurs."""
     return scipy.sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), (size, size))
+
+
+def _through_one_row(
+    links: scipy.sparse.csr_array, sources: Ints, targets: Ints, territory: Ints
+) -> Ints:
+    """For each entry of `links`, the most of those links that have one row in common."""
+    ends, other_ends = np.r_[sources, targets], np.r_[targets, sources]
+    by_row = tally(ends, territory[other_ends], len(territory)).tocoo()
+    near, far = territory[by_row.row], by_row.col
+    places = np.ravel_multi_index(links.tocoo().coords, links.shape)
+    most = np.zeros(len(places), np.int64)
+    for pairs in ((near, far), (far, near)):
+        entries = np.searchsorted(places, np.ravel_multi_index(pairs, links.shape))
+        np.maximum.at(most, entries, by_row.data)
+    return most
 
 
 def _dissolve_enclaves(lists: Ints, counts: Ints, territory: Ints, n_groups: int) -> None:
@@ -148,7 +172,7 @@ def _vote(lists: Ints, counts: Ints, codes: Ints, n_groups: int) -> tuple[Ints, 
 
 @kernel
 def _walk_inwards(lists: Ints, counts: Ints, territory: Ints) -> tuple[Ints, Ints, Ints]:
-    """The territories at both ends of each crossing link, and each row's steps from one, or −1."""
+    """The rows at both ends of each crossing link, and each row's steps from one, or −1."""
     n = len(territory)
     depth, crossings = np.full(n, -1, np.int32), 0
     for i in range(n):
@@ -168,7 +192,7 @@ def _walk_inwards(lists: Ints, counts: Ints, territory: Ints) -> tuple[Ints, Int
                 depth[j], queue[end], end = depth[i] + 1, j, end + 1
             elif depth[i] == 0 and territory[j] != territory[i]:
                 crossings -= 1
-                sources[crossings], targets[crossings] = territory[i], territory[j]
+                sources[crossings], targets[crossings] = i, j
     return sources, targets, depth
 
 
