@@ -115,6 +115,15 @@ def test_repeats_are_added_on_request_and_damage_is_repaired():
     np.testing.assert_array_equal(open_result("out").embedding, expected)
 
 
+@pytest.mark.parametrize("array", ["summary-2.*/consensus/c/0/0", "inputs.*/labels/c/0"])
+def test_damage_to_a_finished_run_is_repaired(array):
+    call(command := f"run data.npz -o out {QUICK}")
+    before = Path("out/embedding.csv").read_text()
+    next(Path("out/result.zarr").glob(array)).write_bytes(b"junk")
+    call(command)
+    assert Path("out/embedding.csv").read_text() == before
+
+
 def test_a_refused_run_does_not_bar_the_corrected_one():
     np.save("data.npy", np.r_[X, np.zeros((1, 8))])
     with pytest.raises(ValueError, match="row 90"):
@@ -127,6 +136,8 @@ def test_a_refused_run_does_not_bar_the_corrected_one():
     [
         ("run data.csv -o out --perplexity 500", "from 1 to 89"),
         ("run data.csv -o out --n-repeats many", "n_repeats must be"),
+        ("run data.csv -o out --compare umap", "umap is no file"),
+        ("run data.csv -o out --extend", "needs --n-repeats"),
         ("run absent.csv -o out", "does not exist"),
         ("run data.csv -o data.npy/out", "directory"),
     ],

@@ -36,7 +36,17 @@ def test_annotate(adata, use_rep, features, tmp_path):
     assert (params["use_rep"], params["random_state"]) == (use_rep or "X_pca", 0)
 
 
-@pytest.mark.parametrize("options", [{"use_rep": "X_umap"}, {"labels": "leiden"}])
+def test_a_map_to_compare_is_named_by_its_key(adata, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    adata.obsm["X_umap"] = X[:, 1:4].copy()
+    adata.write_h5ad("cells.h5ad")
+    arguments = ["embed", "cells.h5ad", "-o", "out", "--compare", "X_umap"]
+    CliRunner().invoke(tsnemble, arguments, catch_exceptions=False)
+    for result in (open_result("out"), annotate(adata, compare="X_umap", **QUICK)):
+        np.testing.assert_allclose(result.maps["compare"], X[:, 1:4], rtol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{"use_rep": "X_umap"}, {"compare": "u"}, {"labels": "leiden"}])
 def test_an_unknown_name_lists_the_known(adata, options):
     with pytest.raises(InputError, match=r"X_pca|kind"):
         annotate(adata, **options)

@@ -1,10 +1,10 @@
 """How far a run is, and a display of it for a terminal, a notebook or a log."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
@@ -67,7 +67,9 @@ class _Clock:
         if done < done_before + 0.01:
             return "time left not yet known"
         seconds = (now - began) * max(1 - done, 0) / (done - done_before)
-        return f"about {timedelta(seconds=round(seconds))} left"
+        if seconds < 100:
+            return f"about {math.ceil(seconds)} s left" if seconds > 1e-6 else "done"
+        return f"about {seconds / 60:,.0f} min left"
 
 
 def _logger(console: Console, clock: _Clock) -> Listener:

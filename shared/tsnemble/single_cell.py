@@ -21,6 +21,7 @@ def annotate(
     *,
     use_rep: str | None = None,
     labels: str | None = None,
+    compare: Any = None,
     key_added: str = _KEY,
     server: str | None = None,
     **params: Any,
@@ -33,32 +34,27 @@ def annotate(
     Args:
         use_rep: `X`, a layer or a key of `obsm`; by default `X_pca` if it is there, else `X`.
         labels: the column of `obs` whose groups get verdicts. It never influences the map.
+        compare: another map of these cells, or its key in `obsm`, to score beside ours.
         key_added: what stands for `tsnemble` in the keys above.
         server: the URL of a tsnemble service that is to do the work.
         params: those of `EnsembleTSNE`.
     """
     use_rep = use_rep or ("X_pca" if "X_pca" in adata.obsm else "X")
-    matrices = {**adata.layers, **adata.obsm, "X": adata.X}
-    if matrices.get(use_rep) is None:
-        present = ", ".join(
-            str(name) for name, held in matrices.items() if name and held is not None
-        )
-        raise InputError(f"use_rep must be one of {present}, but is {use_rep!r}.")
+    matrix = _matrix(adata, use_rep, "use_rep")
+    if isinstance(compare, str):
+        compare = _matrix(adata, compare, "compare")
     if labels is not None and labels not in adata.obs:
         raise InputError(f"obs has no column {labels!r}; it has {', '.join(adata.obs.columns)}.")
-    matrix = matrices[use_rep]
-    matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix  # of a backed file
     dataset = as_dataset(matrix, None if labels is None else adata.obs[labels], adata.obs_names)
 
     if server:
         from tsnemble.sdk import Client
 
         with Client(server) as client:
-            result = client.ensemble(dataset, **params).result()
+            result = client.ensemble(dataset, compare=compare, **params).result()
     else:
         from tsnemble.estimators import EnsembleTSNE
 
-        compare = params.pop("compare", None)
         result = EnsembleTSNE(**params).fit(dataset, compare=compare).result_
     adata.obsm[f"X_{key_added}"] = result.embedding.copy()
     _add_measures(adata.obs, result, key_added)
@@ -68,9 +64,8 @@ def annotate(
 
 def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
     """Copy an .h5ad file and add what `annotate` adds, without loading its matrices."""
-    partial = target.with_name(f".{target.name}.part")
-    shutil.copyfile(source, partial)
-    with h5py.File(partial, "r+") as file:
+    shutil.copyfile(source, target)
+    with h5py.File(target, "r+") as file:
         obs = anndata.io.read_elem(file["obs"])
         _add_measures(obs, result, _KEY)
         with anndata.settings.override(allow_write_nullable_strings=True):
@@ -80,7 +75,14 @@ def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
             if group not in file:
                 anndata.io.write_elem(file, group, {})
             anndata.io.write_elem(file[group], key, value)
-    partial.replace(target)
+
+
+def _matrix(adata: anndata.AnnData, key: str, parameter: str) -> Any:
+    matrices = {**adata.layers, **adata.obsm, "X": adata.X}
+    if (matrix := matrices.get(key)) is None:
+        present = ", ".join(name for name, held in matrices.items() if name and held is not None)
+        raise InputError(f"{parameter} must be one of {present}, but is {key!r}.")
+    return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix  # of a backed file
 
 
 def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:

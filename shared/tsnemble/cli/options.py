@@ -1,6 +1,7 @@
 """Command-line options made from the models that declare them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from itertools import groupby
 from typing import Any, TypeVar
 
 import click
@@ -9,25 +10,51 @@ from pydantic import BaseModel
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def options_from(model: type[BaseModel]) -> Callable[[_Command], _Command]:
-    """One option for each field. Values stay text, so that the model alone judges them."""
+class _Field(click.Option):
+    def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.heading = heading
+
+
+class CommandWithHeadings(click.Command):
+    """Its help lists each model's options under a heading of their own."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        options.sort(key=lambda option: isinstance(option, _Field))
+        for heading, section in groupby(options, lambda option: getattr(option, "heading", None)):
+            with formatter.section(heading or "Options"):
+                formatter.write_dl([*filter(None, (item.get_help_record(ctx) for item in section))])
+
+
+def options_from(
+    model: type[BaseModel], keyword: str, heading: str
+) -> Callable[[_Command], _Command]:
+    """One option for each field. The command gets those that were given as one dict, `keyword`.
+
+    Values stay text, so that the model alone judges them.
+    """
+
+    def collect(context: click.Context, option: click.Parameter, value: str | bool | None) -> None:
+        given = context.params.setdefault(keyword, {})
+        if value is not None:
+            given[option.name] = value
 
     def decorate(command: _Command) -> _Command:
         for name, field in reversed(model.model_fields.items()):
-            flag = field.annotation is bool
+            words = name.replace("_", "-")
+            flag = field.annotation in (bool, bool | None)
             default = "" if flag or field.default is None else f"  [default: {field.default}]"
             command = click.option(
-                f"--{name.replace('_', '-')}",
-                is_flag=flag,
+                f"--{words}/--no-{words}" if flag else f"--{words}",
+                cls=_Field,
+                heading=heading,
                 default=None,
                 metavar="VALUE",
                 help=f"{field.description}{default}",
+                expose_value=False,
+                callback=collect,
             )(command)
         return command
 
     return decorate
-
-
-def chosen(model: type[BaseModel], options: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that the user gave for the model's fields."""
-    return {name: options[name] for name in model.model_fields if options.get(name) is not None}

@@ -9,27 +9,25 @@ from typing import Any
 import click
 
 from tsnemble.cli.output import check_is_ours
+from tsnemble.cli.request import Request
 from tsnemble.dataset import Dataset
 from tsnemble.errors import Cancelled, InputError, StoreError
-from tsnemble.params import Kind
 from tsnemble.result import STORE_NAME, Result, open_result
 from tsnemble.sdk import Client, Job
 
 
 def compute_remotely(
-    kind: Kind, dataset: Dataset, values: Mapping[str, Any], options: Mapping[str, Any]
+    request: Request, dataset: Dataset, values: Mapping[str, Any], name: str
 ) -> Result:
     """The file is read here, so that only the matrix to be mapped travels."""
-    output = options["output"]
-    if options.get("extend"):
+    if request.extend:
         raise InputError("To add repeats on a server, use `tsnemble jobs extend ID COUNT`.")
-    check_is_ours(output)
-    if (output / STORE_NAME).exists():
-        raise StoreError(f"{output} already holds a run: choose another folder.")
-    with Client(options["server"]) as client:
-        job = client.submit(kind, dataset, name=options["file"].name, **values)
+    if (request.output / STORE_NAME).exists():
+        raise StoreError(f"{request.output} already holds a run: choose another folder.")
+    with Client(request.server) as client:
+        job = client.submit(request.kind, dataset, name=name, **values)
         click.echo(f"Started job {job.id}.")
-        return fetch_result(job, output, options["quiet"])
+        return fetch_result(job, request.output, request.quiet)
 
 
 def fetch_result(job: Job, output: Path, quiet: bool) -> Result:

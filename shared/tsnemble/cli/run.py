@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from tsnemble.cli.options import options_from
+from tsnemble.cli.options import CommandWithHeadings, options_from
+from tsnemble.cli.request import Request
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.readers.options import ReadOptions
 
@@ -16,14 +17,17 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 def _mapping_a_file(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
+        options_from(ReadOptions, "reading", "What to read from FILE"),
         click.option("-q", "--quiet", is_flag=True, help="show no progress"),
         click.option("--server", metavar="URL", help="have this server do the work"),
         click.option("--n-jobs", type=int, help="the most threads to use  [default: every core]"),
-        click.option("--labels-file", type=_FILE, help="take the labels from this table"),
         click.option(
-            "--compare", type=_FILE, help="another map of these rows, to score beside ours"
+            "--compare",
+            metavar="MAP",
+            help="another map of these rows, to score beside ours: a file, or a matrix in FILE "
+            "such as X_umap",
         ),
-        options_from(ReadOptions),
+        click.option("--labels-file", type=_FILE, help="take the labels from this table"),
         click.option("-o", "--output", type=_FOLDER, required=True, help="the folder to write"),
         click.argument("file", type=_FILE),
     ):
@@ -37,28 +41,34 @@ def demo(output: Path) -> None:
     """Run an ensemble on scikit-learn's handwritten digits."""
     from tsnemble.cli.mapping import map_digits
 
-    map_digits(output)
+    map_digits(Request("ensemble", output, {"random_state": 0}))
 
 
-@click.command()
+@click.command(cls=CommandWithHeadings)
 @_mapping_a_file
-@options_from(EnsembleParams)
+@options_from(EnsembleParams, "params", "How to map it")
 @click.option("--extend", is_flag=True, help="add repeats to the folder's run, up to --n-repeats")
-def run(**options: Any) -> None:
-    """Map FILE many times, and write the consensus.
+def run(file: Path, **options: Any) -> None:
+    """Map FILE many times, and report what held.
 
+    FILE is a CSV, TSV, xlsx, Parquet, .npy, .npz, .mtx or .h5ad file with a row for each sample.
     An interrupted run resumes when the same command is given again.
+
+    Example: tsnemble run cells.h5ad -o out --labels cell_type
     """
     from tsnemble.cli.mapping import map_file
 
-    map_file("ensemble", options)
+    map_file(file, Request("ensemble", **options))
 
 
-@click.command()
+@click.command(cls=CommandWithHeadings)
 @_mapping_a_file
-@options_from(MapParams)
-def embed(**options: Any) -> None:
-    """Map FILE once. --init also takes a file that holds a start."""
+@options_from(MapParams, "params", "How to map it")
+def embed(file: Path, **options: Any) -> None:
+    """Map FILE once.
+
+    FILE is read as by `tsnemble run`. --init also takes a file that holds a start.
+    """
     from tsnemble.cli.mapping import map_file
 
-    map_file("embedding", options)
+    map_file(file, Request("embedding", **options))

@@ -34,7 +34,10 @@ def serve(host: str, port: int, **overrides: Any) -> None:
 @_CONCURRENCY
 @click.option("--check", is_flag=True, help="only check that the store and the broker answer")
 def worker(check: bool, **overrides: Any) -> None:
-    """Work for the servers that share this TSNEMBLE_BROKER_URL and TSNEMBLE_STORE."""
+    """Do the work of a server's jobs.
+
+    It serves those that share its TSNEMBLE_BROKER_URL and TSNEMBLE_STORE.
+    """
     from tsnemble.service.settings import Settings
 
     settings = Settings.load(**overrides)
