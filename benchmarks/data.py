@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 from sklearn.decomposition import PCA
 
 ARTICLES = ("swiss", "iris", "s1k", "oli", "frey", "coil20", "mnist6k", "fashion6k")
@@ -42,6 +43,33 @@ def fashion(rows, folder=DEBIAN_FASHION):
         noisy = moved + 10 * rng.standard_normal(moved.shape, np.float32)
         parts.append(pca.transform(noisy.reshape(len(batch), -1)).astype(np.float32))
     return np.concatenate(parts)
+
+
+def cells(rows, genes=2_000):
+    """Simulated single-cell counts, normalised and logged: (sparse matrix, 50 components, types).
+
+    Twenty types of unequal size branch from one another, and each cell lies somewhere along its
+    type's branch. About 8% of the counts are not zero.
+    """
+    rng, types, depth = np.random.default_rng(1), 20, 24
+    tips, roots = np.zeros((2, types, depth))
+    for kind in range(1, types):
+        roots[kind] = tips[rng.integers(kind)]
+        tips[kind] = roots[kind] + rng.normal(size=depth)
+    loadings = rng.normal(0, 0.5, (depth, genes)) * (rng.random((depth, genes)) < 0.15)
+    baseline, shares = rng.normal(0, 1.5, genes), rng.dirichlet(np.full(types, 1.5))
+    kinds, parts = rng.choice(types, rows, p=shares), []
+    for batch in np.array_split(kinds, 1 + rows // 2000):
+        along = rng.beta(3, 1, (len(batch), 1))
+        state = roots[batch] + along * (tips - roots)[batch]
+        rates = np.exp(baseline + (state + rng.normal(0, 0.3, state.shape)) @ loadings)
+        rates *= rng.lognormal(6, 0.3, (len(batch), 1)) / rates.sum(axis=1, keepdims=True)
+        counts = rng.poisson(rates)
+        logged = np.log1p(400 * counts / counts.sum(axis=1, keepdims=True), dtype=np.float32)
+        parts.append(scipy.sparse.csr_array(logged))
+    matrix = scipy.sparse.vstack(parts)
+    pca = PCA(50, random_state=0).fit(matrix[:10_000].toarray())
+    return matrix, pca.transform(matrix).astype(np.float32), np.char.add("type ", kinds.astype(str))
 
 
 @cache

@@ -21,9 +21,9 @@ from tsnemble.pipeline import recipe
 def milliseconds_per_iteration(X, alphas, runs):
     params = MapParams(random_state=0).resolve(*X.shape)
     with open_team() as team:
-        space = recipe.prepare(X, params, team).space
-        affinities = recipe.link(space, params, team)
-        start = recipe.start_of(params, affinities, space, team)
+        prepared = recipe.prepare(X, params, team)
+        affinities = recipe.link(prepared, params, team)
+        start = recipe.start_of(params, affinities, prepared, team)
         for alpha in alphas:
             times = []
             for _ in range(runs):

@@ -5,6 +5,8 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import softmax, xlogy
 
+SCIPY_NAMES = {"manhattan": "cityblock"}
+
 
 def clusters(n=240, width=8, seed=0):
     """Three clear clusters, and each row's."""
@@ -84,3 +86,9 @@ def median_distances(repeats, scales, statistic="median"):
 
 def stress(D, Y):
     return ((squareform(D, checks=False) - pdist(Y)) ** 2).sum()
+
+
+def manifold(n, width, seed=0):
+    """Rows on a curved sheet of five dimensions."""
+    rng = np.random.default_rng(seed)
+    return np.tanh(rng.normal(size=(n, 5)) @ rng.normal(0, 0.5, (5, width)))

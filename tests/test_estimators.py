@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars
@@ -13,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
+from tsnemble.numerics import neighbours
 from tsnemble.params import EnsembleParams, MapParams
 
 X, LABELS = oracles.clusters()
@@ -90,12 +93,20 @@ def graph_of(rows):
         ({"metric": "correlation", "n_components": 3}, np.asarray),
         ({"metric": "chebyshev", "alpha": 0}, np.asarray),
         ({"pca_components": 4}, np.asarray),
+        ({"metric": "mahalanobis"}, np.asarray),
         ({}, scipy.sparse.csr_array),
+        ({"metric": "manhattan"}, scipy.sparse.csr_array),
+        ({"metric": "correlation"}, scipy.sparse.csr_array),
         ({"metric": "precomputed"}, lambda rows: cdist(rows, X)),
         ({"metric": "precomputed"}, graph_of),
     ],
 )
-def test_transform(options, form):
+@pytest.mark.parametrize("by_cells", [False, True])
+def test_transform(options, form, by_cells, monkeypatch):
+    if by_cells:
+        monkeypatch.setattr(neighbours, "EXACT_UP_TO", 0)
+        monkeypatch.setattr(neighbours, "_ROWS_PER_NEIGHBOUR", 2)
+        monkeypatch.setattr(neighbours, "_CELL_ROWS", 8)
     model = TSNE(random_state=0, **options).fit(form(X))
     before = model.embedding_.copy()
 
@@ -106,6 +117,14 @@ def test_transform(options, form):
     np.testing.assert_allclose(alone, placed[::7], atol=1e-5)
     np.testing.assert_array_equal(model.transform(form(X[::-1])), before[::-1])
     np.testing.assert_array_equal(model.embedding_, before)
+
+
+def test_transform_follows_a_refit_and_adds_nothing_to_a_pickle():
+    model = TSNE(random_state=0, max_iter=20)
+    for rows in (X, X[::-1] + 1):
+        before = pickle.dumps(model.fit(rows))
+        np.testing.assert_array_equal(model.transform(rows), model.embedding_)
+        assert pickle.dumps(model) == before
 
 
 def test_new_digits_land_among_their_kind():

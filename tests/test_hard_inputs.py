@@ -280,6 +280,14 @@ def test_too_much_memory_is_refused_with_the_figure():
     assert limits.peak_bytes(MapParams(perplexity=30), 30_000_000) > 8 * 30_000_000 * 90 > 2**31
 
 
+def test_data_larger_than_memory_needs_a_reduction(monkeypatch):
+    wide = np.tile(np.float32(X), 10_000)
+    monkeypatch.setattr(limits, "memory_bytes", lambda: wide.nbytes)
+    with pytest.raises(InputError, match="reduce the data with pca_components"):
+        TSNE().fit(wide)
+    assert oracles.purity(TSNE(pca_components=5, random_state=0).fit_transform(wide), LABELS) == 1
+
+
 def test_a_large_data_frame_keeps_its_index():
     data, labels = oracles.clusters(20_000)
     frame = pd.DataFrame(data, index=[f"cell-{i}" for i in range(len(data))])

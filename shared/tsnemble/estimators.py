@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -14,7 +15,7 @@ from tsnemble.dataset import Dataset, as_dataset, as_matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.descent import descend
-from tsnemble.numerics.placing import place
+from tsnemble.numerics.placing import Placer
 from tsnemble.numerics.schedule import plan
 from tsnemble.numerics.team import Team, open_team
 from tsnemble.params import PARAMS, Kind, MapParams
@@ -26,6 +27,9 @@ from tsnemble.progress import Listener, StageProgress, show_progress
 from tsnemble.result import Result
 from tsnemble.store.folder import Folder
 from tsnemble.store.run import Run
+
+# Built by a model's first `transform`, and kept apart from it so that they are never pickled.
+_placers: WeakKeyDictionary[recipe.Prepared, Placer] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,10 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         rows = as_matrix(X)
         self._match_columns(X if hasattr(X, "columns") else rows, reset=False)
         with open_team(self.n_jobs) as team:
-            space, rows = self._prepared.space, self._prepared.likewise(rows, team)
-            return place(space, rows, self.embedding_, self.perplexity_, self.alpha_, team)
+            if (data := self._prepared) not in _placers:
+                _placers[data] = Placer(data.space(), self.perplexity_, team)
+            rows = data.likewise(rows, team)
+            return _placers[data].place(rows, self.embedding_, self.alpha_, team)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,7 +85,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             values["random_state"] = int(seed.random() * 2**32)
         params, given = parse_request(self._kind, values, dataset.shape[0])
         params = params.resolve(*dataset.shape)
-        limits.check_memory(params, dataset.shape[0])
+        limits.check_memory(params, dataset.features)
         for message in recipe.warnings_about(dataset.features, params):
             warnings.warn(message, stacklevel=3)
         with open_team(self.n_jobs) as team, show_progress(bool(self.verbose)) as listener:
@@ -158,9 +164,9 @@ class TSNE(_Estimator):
 
         params, features = fit.params, fit.dataset.features
         prepared = recipe.prepare(features, params, fit.team, self.metric, self.metric_params)
-        affinities = recipe.link(prepared.space, params, watched(0))
+        affinities = recipe.link(prepared, params, watched(0))
         if (start := fit.given.get("init")) is None:
-            start = recipe.start_of(params, affinities, prepared.space, fit.team)
+            start = recipe.start_of(params, affinities, prepared, fit.team)
         descent = descend(affinities, start, plan(params), watched(1))
         watched(1).watch(1)
         self._prepared, self.learning_rate_ = prepared, descent.rate or "auto"
@@ -216,7 +222,7 @@ class EnsembleTSNE(_Estimator):
         prepared = recipe.prepare(fit.dataset.features, fit.params, fit.team)
         with tempfile.TemporaryDirectory(prefix="tsnemble-", ignore_cleanup_errors=True) as scratch:
             limits.check_disk(fit.params, fit.dataset.shape[0], Path(scratch))
-            run = Run.start(Folder.at(scratch), fit.params, fit.dataset, fit.given)
+            run = Run.start(Folder.at(scratch).volatile(), fit.params, fit.dataset, fit.given)
             work = Workspace(run, lambda: fit.dataset.features, prepared)
             run_locally(work, fit.team, fit.listener)
             self.result_ = Result.read(run)

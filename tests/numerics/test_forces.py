@@ -9,8 +9,8 @@ from tsnemble.numerics import mesh
 from tsnemble.numerics.affinities import dense_affinities, sparse_affinities
 from tsnemble.numerics.cost import cost_at_best_scale, packed_cost
 from tsnemble.numerics.geometry import aligned, bounds
+from tsnemble.numerics.metrics import space_of
 from tsnemble.numerics.repulsion import Repulsion
-from tsnemble.numerics.spaces import space_of
 from tsnemble.numerics.team import Team
 
 

@@ -14,8 +14,8 @@ from tsnemble.numerics.calibration import calibrate
 from tsnemble.numerics.joint import symmetrise
 from tsnemble.numerics.lanes import padded
 from tsnemble.numerics.neighbours import find_neighbours
-from tsnemble.numerics.precomputed import graph_neighbours
-from tsnemble.numerics.spaces import Space, is_graph, smallest
+from tsnemble.numerics.precomputed import graph_neighbours, is_graph
+from tsnemble.numerics.spaces import Space, smallest
 from tsnemble.numerics.team import Team, blocks
 
 RECALL_NEIGHBOURS = 40
@@ -65,9 +65,9 @@ def _scored_neighbours(n: int) -> int:
 
 def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     """Keep p_j|i for each row's 3 × perplexity nearest neighbours."""
-    n = space.features.shape[0]
+    n = len(space)
     k, scored = linked_neighbours(n, perplexity), _scored_neighbours(n)
-    if is_graph(space.features, space.metric):
+    if is_graph(space, space.features):
         indices, squared = graph_neighbours(space.features, k, max(k, scored))
     else:
         indices, squared = find_neighbours(space, max(k, scored), team)
@@ -93,9 +93,9 @@ def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities
 
 def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     """Keep p_j|i for every pair."""
-    if is_graph(space.features, space.metric):
+    if is_graph(space, space.features):
         raise InputError("method='exact' needs every distance, but the graph is sparse.")
-    n = space.features.shape[0]
+    n = len(space)
     conditional = np.empty((n, n), np.float32)
     closest = np.empty((n, max(linked_neighbours(n, perplexity), _scored_neighbours(n))), np.int32)
 

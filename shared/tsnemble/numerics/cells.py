@@ -6,61 +6,73 @@ which keeps the cost of a row nearly constant however many rows there are.
 
 import faiss
 import numpy as np
-from faiss.contrib.ivf_tools import add_preassigned
 
 from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.team import Team, blocks
+
+_VOTERS = 48
 
 
 class Cells:
     def __init__(self, points: Floats, size: int, team: Team) -> None:
         """Sort `points` into cells of about `size`."""
-        self.points, width = points, points.shape[1]
+        self._points, width = points, points.shape[1]
         regions = faiss.IndexFlatL2(width)
         regions.add(_k_means(points, int(1.5 * np.sqrt(len(points) / size))))
-        by_region = [rows for rows in _groups(self._nearest(regions, team)) if len(rows)]
+        by_region = grouped(_nearest(regions, points, team)).values()
         parts = team.map(lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region))
-        self.centres = np.concatenate(parts)
+        self._centres = np.concatenate(parts)
         self._finder = faiss.IndexIVFFlat(regions, width, regions.ntotal)
-        self._finder.add(self.centres)
+        self._finder.add(self._centres)
         self._finder.nprobe = 4
-        self.homes = np.maximum(self._nearest(self._finder, team), 0)
-        self.members = _groups(self.homes, len(self.centres))
-        self._sizes = np.bincount(self.homes, minlength=len(self.centres))
+        self.homes = self.homes_of(points, team)
+        self._sizes = np.bincount(self.homes, minlength=len(self._centres))
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self._by_cell = np.argsort(self.homes, kind="stable")
 
-    def _nearest(self, index: faiss.Index, team: Team) -> Ints:
-        found = team.map(
-            lambda start, stop: index.search(self.points[start:stop], 1)[1][:, 0],
-            blocks(len(self.points), 4096),
-        )
-        return np.concatenate(found)
+    def homes_of(self, points: Floats, team: Team) -> Ints:
+        return np.maximum(_nearest(self._finder, points, team), 0)
 
-    def index(self) -> faiss.Index:
-        """faiss's search over these cells. Set its breadth with `probe`."""
-        index = faiss.IndexIVFFlat(self._finder, self.points.shape[1], len(self.centres))
-        add_preassigned(index, self.points, self.homes)
-        return index
-
-    def probe(self, index: faiss.Index, cells: int) -> None:
-        index.nprobe, self._finder.nprobe = cells, 4 + cells // 3
+    def members(self, cells: Ints) -> Ints:
+        """The rows of these cells, cell after cell."""
+        sizes = self._sizes[cells]
+        shifts = np.repeat(self._starts[cells] - (np.cumsum(sizes) - sizes), sizes)
+        return self._by_cell.take(shifts + np.arange(len(shifts)))
 
     def ranking(self, cell: int) -> tuple[Ints, Ints]:
-        """All cells, those first that are among the closest to some member of `cell`.
+        """All cells, in the order in which the members of `cell` should search them.
 
-        With them comes the number of rows in the cells before each.
+        With them comes the number of rows in the cells before each. A cell's centre is a poor guide
+        to what lies near its edge, so among the closer cells its members vote.
         """
-        members = self.members[cell]
-        voters = self.points[members[:: 1 + len(members) // 96]]
-        squared = faiss.pairwise_distances(voters - voters[0], self.centres - voters[0])
-        nearest = np.partition(squared, min(3, len(self.centres) - 1), axis=1)[:, :4]
-        close = np.maximum(nearest.max(axis=1, keepdims=True), 1e-30)
-        votes = close / np.maximum(squared, close) + 1e-4
-        for _ in range(3):
-            votes *= votes
-        scores = votes.sum(axis=0)
-        scores[cell] = np.inf
-        ranking = np.argsort(-scores)
+        centres = self._centres - self._centres[cell]
+        distances = np.vecdot(centres, centres)
+        distances[cell] = -1
+        ranking = np.argsort(distances)
+        close = ranking[1 : 16 * int(np.sqrt(len(ranking)))]
+        if len(close) and len(members := self.members(ranking[:1])):
+            voters = self._points[members[:: 1 + len(members) // _VOTERS]] - self._centres[cell]
+            squared = faiss.pairwise_distances(voters, centres[close])
+            near = np.partition(squared, third := min(2, len(close) - 1), axis=1)[:, [third]]
+            votes = np.maximum(near, 1e-30) / np.maximum(squared, np.maximum(near, 1e-30)) + 1e-4
+            for _ in range(3):
+                votes *= votes
+            close[:] = close[np.argsort(-votes.sum(axis=0))]
         return ranking, np.cumsum(self._sizes[ranking]) - self._sizes[ranking]
+
+
+def grouped(homes: Ints) -> dict[int, Ints]:
+    """For each number in `homes`, the places that hold it."""
+    order = np.argsort(homes, kind="stable")
+    numbers, starts = np.unique(homes[order], return_index=True)
+    return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
+
+
+def _nearest(index: faiss.Index, points: Floats, team: Team) -> Ints:
+    def search(start: int, stop: int) -> Ints:
+        return np.asarray(index.search(points[start:stop], 1)[1][:, 0])
+
+    return np.concatenate(team.map(search, blocks(len(points), 4096)))
 
 
 def _k_means(points: Floats, count: int) -> Floats:
@@ -69,8 +81,3 @@ def _k_means(points: Floats, count: int) -> Floats:
     )
     means.train(points)
     return np.asarray(means.centroids)
-
-
-def _groups(homes: Ints, count: int = 0) -> list[Ints]:
-    ends = np.cumsum(np.bincount(homes, minlength=count))
-    return np.split(np.argsort(homes, kind="stable"), ends[:-1])

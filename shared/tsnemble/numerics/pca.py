@@ -1,17 +1,20 @@
-"""Principal components, fitted on a sample of the rows and applied block by block."""
+"""Principal components, fitted on a sample of the rows and applied block by block.
 
-from dataclasses import dataclass
+Subspace iteration (Halko et al. 2011), as in scikit-learn's randomized PCA. That one needs the
+whole sample in memory, and gives the same bits only on one thread; this one needs neither.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse
-from sklearn.decomposition import PCA
-from sklearn.utils.extmath import row_norms
+import scipy.linalg
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.arrays import Doubles, Floats
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.team import Block, Team, blocks
 
-_VALUES_PER_BLOCK = 2**20
+_VALUES_PER_BLOCK = 2**19
+_SPARE_AXES = 10
 
 
 def unit_scale(features: Matrix) -> float:
@@ -29,38 +32,61 @@ class Projection:
     axes: Doubles
 
     @classmethod
-    def fit(cls, features: Matrix, n_components: int, most_rows: int) -> "Projection":
-        """Find the axes; those that the data has no room for are zero."""
-        n, width = features.shape
-        rows = np.random.default_rng(0).permutation(n)[:most_rows] if n > most_rows else range(n)
+    def fit(cls, features: Matrix, count: int, team: Team, rough: bool = False) -> "Projection":
+        """Find `count` axes; those that the data has no room for are zero.
+
+        `rough` ones are good enough for a start or a sketch.
+        """
+        (n, width), rng = features.shape, np.random.default_rng(0)
+        most_rows, passes = (5_000, 3) if rough else (100_000, 8)
+        sample = np.sort(rng.permutation(n)[:most_rows])
+        parts = [(sample[start:stop],) for start, stop in _blocks(features, len(sample))]
         scale = unit_scale(features)
-        sample = features[np.sort(rows)].astype(np.float64) * scale
-        centre = np.asarray(sample.mean(axis=0)).ravel()
-        axes = np.zeros((width, n_components))
-        kept = min(n_components, *sample.shape)
-        if scipy.sparse.issparse(sample) and kept == min(sample.shape):
-            sample = sample.toarray()  # ARPACK cannot give every axis, and they are as large
-        if not scipy.sparse.issparse(sample):
-            sample -= centre
-            sample *= unit_scale(sample)
-        # Not by the covariance, whose squares lose the other axes if one row is far away.
-        solver = "arpack" if scipy.sparse.issparse(sample) else "randomized"
-        if row_norms(sample).any():
-            axes[:, :kept] = PCA(kept, svd_solver=solver, random_state=0).fit(sample).components_.T
-        return cls(scale, centre, axes)
+        centre = team.sum(lambda rows: _scaled(features[rows], scale).sum(axis=0), parts)
+        guess = rng.normal(size=(width, min(count + _SPARE_AXES, width, len(sample))))
+        found = cls(scale, centre / len(sample), guess)
+
+        def spread(rows: Ints) -> Doubles:
+            block, offset = found._centred(features[rows])
+            scores = block @ found.axes - offset @ found.axes
+            return np.asarray(block.T @ scores - np.outer(offset, scores.sum(axis=0)))
+
+        for _ in range(passes):
+            basis = scipy.linalg.qr(team.sum(spread, parts), mode="economic")[0]
+            found = replace(found, axes=np.ascontiguousarray(basis))
+        # Not by the scores' covariance, whose squares lose the other axes if one row is far away.
+        scores = np.concatenate(team.map(lambda rows: found._project(features[rows]), parts))
+        axes = found.axes @ np.linalg.svd(np.linalg.qr(scores, "r"))[2][:count].T
+        axes *= np.sign(axes[abs(axes).argmax(axis=0), range(axes.shape[1])])
+        return replace(found, axes=np.pad(axes, [(0, 0), (0, count - axes.shape[1])]))
 
     def apply(self, features: Matrix, team: Team) -> Doubles:
-        def project(start: int, stop: int) -> Doubles:
-            block = features[start:stop].astype(np.float64) * self.scale
-            if scipy.sparse.issparse(block):
-                return np.asarray(block @ self.axes - self.centre @ self.axes)
-            return np.asarray((block - self.centre) @ self.axes)
+        projected = np.empty((features.shape[0], self.axes.shape[1]))
 
-        size = max(64, _VALUES_PER_BLOCK * features.shape[0] // max(features.size, 1))
-        return np.concatenate(team.map(project, blocks(features.shape[0], size)))
+        def project(start: int, stop: int) -> None:
+            projected[start:stop] = self._project(features[start:stop])
+
+        team.map(project, _blocks(features, len(projected)))
+        return projected
+
+    def _project(self, rows: Matrix) -> Doubles:
+        block, offset = self._centred(rows)
+        return np.asarray(block @ self.axes - offset @ self.axes)
+
+    def _centred(self, rows: Matrix) -> tuple[Matrix, Doubles]:
+        """The rows, and what has yet to be subtracted from each: sparse ones would fill in."""
+        block = _scaled(rows, self.scale)
+        if not isinstance(block, np.ndarray):
+            return block, self.centre
+        block -= self.centre
+        return block, np.zeros_like(self.centre)
 
 
-def principal_components(features: Matrix, n_components: int, team: Team) -> Floats:
-    """The leading components, roughly and up to a common factor: enough for a start or a sketch."""
-    components = Projection.fit(features, n_components, most_rows=5_000).apply(features, team)
-    return (components * unit_scale(components)).astype(np.float32)
+def _scaled(rows: Matrix, scale: float) -> Matrix:
+    block = rows.astype(np.float64)
+    block *= scale
+    return block
+
+
+def _blocks(features: Matrix, count: int) -> list[Block]:
+    return blocks(count, max(256, _VALUES_PER_BLOCK * features.shape[0] // max(features.size, 1)))

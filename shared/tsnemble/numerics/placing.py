@@ -10,41 +10,42 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
 from tsnemble.numerics.calibration import calibrate
-from tsnemble.numerics.neighbours import query_blocks
-from tsnemble.numerics.precomputed import graph_neighbours
-from tsnemble.numerics.spaces import Space, is_graph
+from tsnemble.numerics.neighbours import Search
+from tsnemble.numerics.precomputed import graph_neighbours, is_graph
+from tsnemble.numerics.spaces import Space
 from tsnemble.numerics.tail import log_weight
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.team import Team, blocks
 
 _PERPLEXITY = 5.0  # at most; only the closest rows say where in a cluster the new one belongs
-_SPARE = 8  # candidates beyond those needed, in case rounding changed the order of the last few
 _STEPS = 30
 
 
-def place(
-    space: Space, rows: Matrix, y: Floats, perplexity: float, alpha: float, team: Team
-) -> Floats:
-    """Where `rows` belong on `y`, the map of `space`. A fitted row gets its own place."""
-    perplexity, everyone = min(perplexity, _PERPLEXITY), np.arange(len(y))
-    k = min(len(y) - 1, int(3 * perplexity))
-    space.check(rows)
+class Placer:
+    """Places rows on a map of `space` that was made with this perplexity."""
 
-    def place_block(start: int, stop: int) -> Floats:
-        queries = rows[start:stop]
-        if is_graph(queries, space.metric):
-            indices, squared = graph_neighbours(queries, k, k, own_rows=False)
+    def __init__(self, space: Space, perplexity: float, team: Team) -> None:
+        self._space, self._perplexity = space, min(perplexity, _PERPLEXITY)
+        self._k = min(len(space) - 1, int(3 * self._perplexity))
+        self._search = Search(space, self._k, team)
+
+    def place(self, rows: Matrix, y: Floats, alpha: float, team: Team) -> Floats:
+        """Where `rows` belong on the map `y`. A fitted row gets its own place."""
+        self._space.check(rows)
+        n, k = rows.shape[0], self._k
+        if is_graph(self._space, rows):
+            indices, squared = graph_neighbours(rows, k, k, own_rows=False)
         else:
-            # The search rounds differently with other rows in the block. Measuring again does not.
-            found = np.sort(space.nearest(queries, everyone, min(len(y), k + _SPARE))[0])
-            measured = space.paired(queries, found)
-            kept = np.argsort(measured, axis=1, kind="stable")[:, :k]
-            indices, squared = (
-                np.take_along_axis(found, kept, 1),
-                np.take_along_axis(measured, kept, 1),
-            )
-        return _settle(y, indices, squared, perplexity, alpha)
+            indices, squared = np.empty((n, k), np.int32), np.empty((n, k))
 
-    return np.concatenate(team.map(place_block, query_blocks(space, rows.shape[0], len(y))))
+            def take(part: Ints, found: Ints, distances: Doubles) -> None:
+                indices[part], squared[part] = found, distances
+
+            self._search.run(rows, take, team)
+
+        def settle(start: int, stop: int) -> Floats:
+            return _settle(y, indices[start:stop], squared[start:stop], self._perplexity, alpha)
+
+        return np.concatenate(team.map(settle, blocks(n, 512)))
 
 
 def _settle(y: Floats, indices: Ints, squared: Doubles, perplexity: float, alpha: float) -> Floats:

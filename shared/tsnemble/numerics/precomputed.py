@@ -6,12 +6,42 @@ import scipy.sparse
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.pca import unit_scale
+from tsnemble.numerics.spaces import Rows, Space
+from tsnemble.numerics.team import Team
 
 _ROUNDING = 1e-5  # of the largest distance
 
 
-def check_distances(matrix: Matrix) -> None:
-    check_not_negative(matrix)
+class Precomputed(Space):
+    """A row holds its distances to the space's rows; a sparse one, only to its neighbours."""
+
+    def __init__(self, features: Matrix) -> None:
+        super().__init__(features)
+        self.check(features)
+        _check_own_distances(features)
+        self._unit = unit_scale(features[:1])  # keeps the squares in range
+
+    @property
+    def values_per_row(self) -> int:
+        return 1
+
+    def check(self, features: Matrix) -> None:
+        _check_not_negative(features)
+
+    def squared(self, queries: Matrix, among: Rows) -> Doubles:
+        return np.square(np.maximum(queries[:, among], 0, dtype=np.float64) * self._unit)
+
+    def sketch(self, team: Team) -> None:
+        return None
+
+
+def is_graph(space: Space, rows: Matrix) -> bool:
+    """Whether these rows are distances to a few neighbours only."""
+    return isinstance(space, Precomputed) and scipy.sparse.issparse(rows)
+
+
+def _check_own_distances(matrix: Matrix) -> None:
     diagonal = matrix.diagonal()
     # The root of a rounded square is far rougher than the square.
     if diagonal.max() > np.sqrt(_ROUNDING) * matrix.max():
@@ -28,7 +58,7 @@ def check_distances(matrix: Matrix) -> None:
         )
 
 
-def check_not_negative(matrix: Matrix) -> None:
+def _check_not_negative(matrix: Matrix) -> None:
     if matrix.min() < -_ROUNDING * matrix.max():
         row, column = divmod(int(matrix.argmin()), matrix.shape[1])
         raise InputError(

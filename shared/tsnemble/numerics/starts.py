@@ -8,7 +8,7 @@ from tsnemble.numerics.affinities import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.lanes import padded
-from tsnemble.numerics.pca import principal_components
+from tsnemble.numerics.pca import Projection, unit_scale
 from tsnemble.numerics.team import Team
 
 _SPREAD = 1e-4
@@ -20,7 +20,8 @@ def random_start(n: int, dims: int, rng: np.random.Generator) -> Floats:
 
 
 def pca_start(features: Matrix, dims: int, rng: np.random.Generator, team: Team) -> Floats:
-    components = principal_components(features, dims, team)
+    components = Projection.fit(features, dims, team, rough=True).apply(features, team)
+    components *= unit_scale(components)  # so that their squares are in range
     return _jittered(components * (_SPREAD / (components[:, 0].std() or 1)), rng)
 
 
@@ -63,7 +64,7 @@ def spectral_start(
     return _jittered(affinities.unpack(vectors, dims), rng)
 
 
-def _jittered(start: Floats, rng: np.random.Generator) -> Floats:
+def _jittered(start: Floats | Doubles, rng: np.random.Generator) -> Floats:
     """Points that start on one spot or one line feel no force that could take them off it."""
     noise = rng.normal(0, _JITTER * (radius(start) or _SPREAD), start.shape)
     return (start + noise).astype(np.float32)

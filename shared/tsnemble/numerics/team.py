@@ -7,7 +7,7 @@ have. So any number of threads gives the same bits.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import faiss
 import joblib
-import sklearn.neighbors  # noqa: F401  Loaded now, so that its threads are among those limited.
+import scipy.linalg  # noqa: F401  Loaded now, so that its BLAS is among those limited.
 from threadpoolctl import ThreadpoolController
 
 from tsnemble.errors import InputError
@@ -136,6 +136,11 @@ class Team:
             return [work(*parts[0])]
         with self.alongside(work, parts) as results:
             return results
+
+    def sum(self, work: Callable[..., Any], parts: Sequence[Any]) -> Any:
+        """`sum(self.map(work, parts))`, holding only a few terms at a time."""
+        waves = (parts[start:stop] for start, stop in blocks(len(parts), 2 * self.size))
+        return sum(term for wave in waves for term in self.map(work, wave))
 
     def split(self, count: int, least: int) -> list[Block]:
         """Blocks of at least `least` rows, for work whose result does not depend on the cuts."""

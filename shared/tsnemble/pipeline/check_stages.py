@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tsnemble.grouping import Grouping
 from tsnemble.numerics import layouts
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.groups import evidence, survey
@@ -11,7 +12,6 @@ from tsnemble.numerics.team import Team
 from tsnemble.pipeline.graph import Task, task_name
 from tsnemble.pipeline.matrix_stages import scales
 from tsnemble.pipeline.workspace import Workspace
-from tsnemble.report.labels import Grouping
 from tsnemble.store.run import INPUTS, Output
 
 

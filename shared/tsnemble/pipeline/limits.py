@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 
+from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
 from tsnemble.params import EnsembleParams, MapParams
@@ -52,12 +53,23 @@ def tasks_that_fit(params: MapParams, n_rows: int) -> int:
     return 1 + max(0, int(spare) // map_bytes(params, n_rows))
 
 
-def check_memory(params: MapParams, n_rows: int) -> None:
-    if (needed := peak_bytes(params, n_rows)) > (present := memory_bytes()):
-        advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
-        raise InputError(
-            f"This run needs about {_gib(needed)} of memory, but has {_gib(present)}: {advice}."
-        )
+def _search_bytes(params: MapParams, features: Matrix) -> int:
+    """The search's float32 copy of the rows; if they are reduced first, the reduction as well."""
+    if params.pca_components:
+        return 12 * features.shape[0] * params.pca_components
+    return 0 if params.metric == "precomputed" else 4 * int(features.size)
+
+
+def check_memory(params: MapParams, features: Matrix) -> None:
+    work, search = peak_bytes(params, features.shape[0]), _search_bytes(params, features)
+    if work + search <= (present := memory_bytes()):
+        return
+    advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
+    if search > work:
+        advice = "reduce the data with pca_components"
+    raise InputError(
+        f"This run needs about {_gib(work + search)} of memory, but has {_gib(present)}: {advice}."
+    )
 
 
 def check_disk(params: MapParams, n_rows: int, folder: Path) -> None:

@@ -20,11 +20,11 @@ from tsnemble.store.run import INPUTS, Output
 def affinities(work: Workspace, task: Task, team: Team) -> Output:
     """The one stage that reads the data, so a single map's start is made here too."""
     params, features = work.run.params(), work.load_features()
-    space = (work.prepared or recipe.prepare(features, params, team)).space
-    linked = recipe.link(space, params, team)
+    data = work.prepared or recipe.prepare(features, params, team)
+    linked = recipe.link(data, params, team)
     output, start = affinities_as_output(linked), {}
     if params.kind == "embedding" and params.init != "supplied":
-        start = {"init": recipe.start_of(params, linked, space, team)}
+        start = {"init": recipe.start_of(params, linked, data, team)}
     warnings = {"warnings": recipe.warnings_about(features, params)}
     return Output({**output.arrays, **start}, {**output.facts, **warnings})
 

@@ -29,7 +29,7 @@ def median(work: Workspace, task: Task, team: Team) -> Output:
 
     def write_tile(start: int, stop: int) -> None:
         tile = reduce_distances(repeats[:, start:stop], columns, factors, params.statistic)
-        folder.write_rows(array, start, tile)
+        array[start:stop] = tile
         _keep(work, params, start, tile)
 
     team.map(write_tile, layout.tiles[task.index :: layout.n_tasks], reporting=True)

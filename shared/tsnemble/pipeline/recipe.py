@@ -9,32 +9,34 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.metrics import Metric, space_of
 from tsnemble.numerics.pca import Projection
-from tsnemble.numerics.precomputed import check_distances, check_not_negative, looks_like_distances
-from tsnemble.numerics.spaces import Metric, Space, space_of
+from tsnemble.numerics.precomputed import looks_like_distances
+from tsnemble.numerics.spaces import Space
 from tsnemble.numerics.starts import pca_start, random_start, spectral_start
 from tsnemble.numerics.team import Team
 from tsnemble.params import MapParams
 
-_PCA_ROWS = 100_000  # `pca_components` finds its axes from at most this many rows
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prepared:
     """The data as its neighbours are sought: reduced if that was asked for, and under a metric."""
 
-    space: Space
+    features: Matrix
     projection: Projection | None
+    metric: Metric
+    metric_options: Mapping[str, Any] | None
+
+    def space(self) -> Space:
+        """A new one each time, since it holds a copy of the rows."""
+        return space_of(self.features, self.metric, self.metric_options)
 
     def likewise(self, rows: Matrix, team: Team) -> Matrix:
-        """New rows, in the form that the space's own have."""
+        """New rows, in the form that `features` have."""
         if self.projection:
             return self.projection.apply(rows, team)
-        if self.space.metric == "precomputed":
-            check_not_negative(rows)
-        elif isinstance(self.space.features, np.ndarray) and not isinstance(rows, np.ndarray):
-            return rows.toarray()
-        return rows
+        wanted_dense = isinstance(self.features, np.ndarray) and self.metric != "precomputed"
+        return rows.toarray() if wanted_dense and not isinstance(rows, np.ndarray) else rows
 
 
 def prepare(
@@ -46,12 +48,10 @@ def prepare(
 ) -> Prepared:
     """`metric` and `metric_options` are for what `params` cannot hold, such as a function."""
     projection = None
-    if params.metric == "precomputed":
-        check_distances(features)
     if params.pca_components:
-        projection = Projection.fit(features, params.pca_components, _PCA_ROWS)
+        projection = Projection.fit(features, params.pca_components, team)
         features = projection.apply(features, team)
-    return Prepared(space_of(features, metric or params.metric, metric_options), projection)
+    return Prepared(features, projection, metric or params.metric, metric_options)
 
 
 def warnings_about(features: Matrix, params: MapParams) -> list[str]:
@@ -60,18 +60,20 @@ def warnings_about(features: Matrix, params: MapParams) -> list[str]:
     return ["The data looks like a distance matrix: if it is one, use metric='precomputed'."]
 
 
-def link(space: Space, params: MapParams, team: Team) -> Affinities:
+def link(data: Prepared, params: MapParams, team: Team) -> Affinities:
     assert params.perplexity, "the parameters are resolved"
     build = dense_affinities if params.method == "exact" else sparse_affinities
-    return build(space, params.perplexity, team)
+    return build(data.space(), params.perplexity, team)
 
 
-def start_of(params: MapParams, affinities: Affinities, space: Space | None, team: Team) -> Floats:
-    """The start that `params.init` names. Only the PCA start looks at `space`."""
+def start_of(
+    params: MapParams, affinities: Affinities, data: Prepared | None, team: Team
+) -> Floats:
+    """The start that `params.init` names. Only the PCA start looks at `data`."""
     rng, dims = np.random.default_rng(params.random_state), params.n_components
     if params.init == "random":
         return random_start(len(affinities.order), dims, rng)
     if params.init == "spectral":
         return spectral_start(affinities, dims, rng, team)
-    assert space, "the PCA start needs the data"
-    return pca_start(space.features, dims, rng, team)
+    assert data, "the PCA start needs the data"
+    return pca_start(data.features, dims, rng, team)

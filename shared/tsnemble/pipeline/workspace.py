@@ -50,12 +50,13 @@ class Workspace:
         """The repeats as they were optimised, (R, N, d)."""
         with self._lock:
             if (size := params.n_repeats) not in self._repeats:
-                maps = [self.run.array(name, "map") for name in repeat_names(size)]
-                self._repeats = {size: np.stack(maps)}
+                maps = self.run.folder.each(lambda r: self.run.array(r, "map"), repeat_names(size))
+                self._repeats = {size: np.stack(list(maps))}
             return self._repeats[size]
 
     def of_repeats(self, params: EnsembleParams, fact: str) -> Doubles:
-        return np.array([self.run.facts(name)[fact] for name in repeat_names(params.n_repeats)])
+        repeats = self.run.folder.each(self.run.facts, repeat_names(params.n_repeats))
+        return np.array([facts[fact] for facts in repeats])
 
 
 def affinities_as_output(affinities: Affinities) -> Output:

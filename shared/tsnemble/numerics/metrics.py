@@ -1,0 +1,69 @@
+"""From a metric's name to the quickest space for it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tsnemble.dataset import Matrix
+from tsnemble.errors import InputError
+from tsnemble.numerics.arrays import Doubles
+from tsnemble.numerics.dense import WHITENED, Dense
+from tsnemble.numerics.geometric import GEOMETRIC
+from tsnemble.numerics.pca import unit_scale
+from tsnemble.numerics.precomputed import Precomputed
+from tsnemble.numerics.spaces import Rows, Space
+from tsnemble.numerics.sparse import Sparse
+
+Metric = str | Callable[..., float]
+
+_SYNONYMS: dict[object, str] = {
+    "l2": "euclidean",
+    "minkowski": "euclidean",
+    "nan_euclidean": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+}
+
+
+def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None = None) -> Space:
+    """`options` are scikit-learn's `metric_params`."""
+    if metric == "precomputed":
+        return Precomputed(features)
+    dense = isinstance(features, np.ndarray)
+    if isinstance(metric, str):
+        name = None if options else _SYNONYMS.get(metric, metric)
+        if name and name in (GEOMETRIC + WHITENED if dense else GEOMETRIC):
+            return (Dense if dense else Sparse)(features, name)
+        if not dense:
+            raise InputError(
+                "Sparse data needs a euclidean, cosine, correlation or manhattan metric."
+            )
+    return _Borrowed(features, metric, options or {})
+
+
+class _Borrowed(Space):
+    """Any other metric, measured by scikit-learn."""
+
+    def __init__(self, features: Matrix, metric: Metric, options: Mapping[str, Any]) -> None:
+        super().__init__(features)
+        self._metric, self._options = metric, options
+        self._unit = unit_scale(self._distances(features[:1], slice(100)))  # keeps squares in range
+
+    def squared(self, queries: Matrix, among: Rows) -> Doubles:
+        return np.square(self._distances(queries, among) * self._unit)
+
+    def _distances(self, queries: Matrix, among: Rows) -> Doubles:
+        from sklearn.metrics import pairwise  # slow to load
+
+        metric = self._metric
+        dtype = bool if metric in pairwise.PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+        left, right = (rows.astype(dtype) for rows in (queries, self.features[among]))
+        try:
+            distances = pairwise.pairwise_distances(left, right, metric=metric, **self._options)
+        except (ValueError, TypeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"metric={metric!r} cannot be used here: {cause}") from None
+        if not np.isfinite(distances).all() or distances.min() < -1e-6 * distances.max():
+            raise InputError(f"metric={metric!r} is undefined or negative for some pairs.")
+        return np.asarray(distances, np.float64)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from sklearn.decomposition import PCA
+
+from tests.oracles import manifold
+from tsnemble.numerics import pca
+from tsnemble.numerics.team import open_team
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("shape", [(900, 8), (900, 300), (12, 300)])
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_components_are_those_of_a_full_svd(form, shape, offset, team, monkeypatch):
+    monkeypatch.setattr(pca, "_VALUES_PER_BLOCK", 1)
+    X = manifold(*shape)
+
+    projection = pca.Projection.fit(form(X + offset), 5, team)
+
+    found = projection.apply(form(X + offset), team) / projection.scale
+    np.testing.assert_allclose(found, PCA(5, svd_solver="full").fit_transform(X), atol=1e-5)
+
+
+def test_a_far_row_takes_one_axis_and_leaves_the_rest(team):
+    X = np.r_[np.full((1, 300), 1e8), manifold(900, 300)]
+    projection = pca.Projection.fit(X, 5, team)
+    np.testing.assert_allclose(
+        projection.axes.T, PCA(5, svd_solver="full").fit(X).components_, atol=1e-5
+    )
+
+
+def test_axes_beyond_the_datas_room_are_zero(team):
+    axes = pca.Projection.fit(manifold(50, 2), 3, team).axes
+    np.testing.assert_allclose(axes.T @ axes, np.diag([1, 1, 0]), atol=1e-12)
+
+
+def test_any_threads_give_the_same_bits(monkeypatch):
+    monkeypatch.setattr(pca, "_VALUES_PER_BLOCK", 1)
+    found = []
+    for n_jobs in (1, 3):
+        with open_team(n_jobs) as team:
+            found.append(pca.Projection.fit(manifold(3000, 100), 5, team).axes)
+    np.testing.assert_array_equal(*found)
