@@ -42,12 +42,24 @@ def until(condition, seconds=120, pause=0.02):
 
 def answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(url, verify=False).is_success  # plain HTTP: loading certificates is slow
+        # It is plain HTTP, and loading certificates is slow.
+        return httpx.get(url, verify=False, trust_env=False).is_success
     return False
 
 
 def clean_environment():
     return {k: v for k, v in os.environ.items() if not k.startswith(("TSNEMBLE_", "AWS_"))}
+
+
+def aws_variables(port):
+    """For a local S3 server."""
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ALLOW_HTTP": "true",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_REGION": "us-east-1",
+    }
 
 
 class Cluster:
@@ -64,7 +76,7 @@ class Cluster:
         self.environment = variables | (environment or {})
         self.client = Client(self.url, token)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120)
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
         self.workers, self._processes = [], []
 
     def __enter__(self):
@@ -105,9 +117,9 @@ class Cluster:
         self._processes.append(process)
         return process
 
-    def start_redis(self):
+    def start_redis(self, *more):
         options = "--bind", "127.0.0.1", "--port", self.redis_port, "--save", ""
-        self.redis = self.launch(tool("redis-server"), *options)
+        self.redis = self.launch(tool("redis-server"), *options, *more)
 
     def start_api(self, wait=True):
         self.api = self.launch(TSNEMBLE, "serve", "--port", self.port)

@@ -1,24 +1,34 @@
 """The rules of recovery, one at a time, on a real store and a real Redis with no worker."""
 
+import os
+import shutil
+import signal
+import stat
+import subprocess
 import sys
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 import redis
 
-from tests.service.cluster import Cluster, until
-from tests.service.conftest import X, blobs
-from tsnemble.errors import ServiceError
+from tests.service.cluster import Cluster, free_port, until
+from tests.service.conftest import QUICK, X, assert_same_maps, blobs
+from tsnemble import Result
+from tsnemble.errors import ConflictError, ServiceError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import EnsembleRequest
 from tsnemble.service import sweeper
-from tsnemble.service.admission import submit
+from tsnemble.service.admission import extend, submit
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.datasets import ingest
 from tsnemble.service.dispatch import advance
+from tsnemble.service.job import Job
 from tsnemble.service.leases import Attempt, Lease
+from tsnemble.service.records import new_id
+from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
 
 
@@ -29,10 +39,10 @@ class Bench:
         self.queue = CeleryQueue(self.settings)
         self.store.mark()
 
-    def job(self, X=X):
+    def job(self, X=X, **params):
         np.save(path := self.folder / "X.npy", X)
-        dataset = ingest(self.settings, path, "X", ReadOptions(), None, ())
-        request = EnsembleRequest(kind="ensemble", dataset=dataset.id)
+        dataset = ingest(self.settings, new_id(), path, "X", ReadOptions(), None, ())
+        request = EnsembleRequest(kind="ensemble", dataset=dataset.id, params=params)
         return submit(self.store, self.settings, request, None)
 
     def sweeper(self):
@@ -99,6 +109,84 @@ def test_a_damaged_job_holds_up_no_other(bench):
     damaged.run.folder.write("run.json", b"{")
     bench.sweeper().sweep()
     assert bench.queue.waiting() == {f"{sound.id}.affinities.0"}
+
+
+def test_a_job_never_mixes_two_releases(bench, monkeypatch):
+    job = bench.job()
+    monkeypatch.setattr("tsnemble.service.job._RELEASE", "99.0")
+    with pytest.raises(ConflictError, match=r"99\.0 cannot go on"):
+        extend(bench.store, bench.settings, job.id, 1, None)
+    perform(bench.settings, Attempt(job.id, "affinities"))
+    assert "99.0 cannot go on" in job.status().error
+
+
+def test_a_power_cut_takes_nothing_that_was_acknowledged(bench, monkeypatch, expected):
+    """Only what was flushed stays: a file's content, and the names that a folder then had."""
+    flushed, fsync = {}, os.fsync
+
+    def note(descriptor):
+        status = os.fstat(descriptor)
+        is_folder = stat.S_ISDIR(status.st_mode)
+        flushed[status.st_ino] = set(os.listdir(descriptor)) if is_folder else status.st_mtime_ns  # noqa: PTH208
+        fsync(descriptor)
+
+    def cut_power(folder=bench.store.root.path):
+        for path in folder.iterdir():
+            if path.name not in flushed.get(folder.stat().st_ino, ()):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            elif path.is_dir():
+                cut_power(path)
+            elif flushed.get(path.stat().st_ino) != path.stat().st_mtime_ns:
+                path.write_bytes(b"")
+
+    monkeypatch.setattr(os, "fsync", note)
+    job = bench.job(**QUICK)
+    cut_power()
+    assert bench.store.active_jobs() == {job.id}
+    tickets = advance(Job(bench.store, job.id))
+    while tickets:
+        tickets += perform(bench.settings, tickets.pop().attempt)
+    cut_power()
+    assert Job(bench.store, job.id).status().state == "succeeded"
+    assert_same_maps(Result.read(job.run), expected)
+    assert not (job.run.folder / "median-3").listing()  # which nothing waited for
+
+
+def test_a_redis_behind_tls_must_prove_who_it_is(tmp_path, monkeypatch):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
+    )
+    openssl = ["openssl", *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(openssl, check=True, capture_output=True)
+    cluster = Cluster(tmp_path, 0)
+    options = "--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"
+    cluster.start_redis("--tls-port", port, *options)
+
+    def complaint(query=""):
+        with closing(
+            CeleryQueue(Settings(broker_url=f"rediss://127.0.0.1:{port}{query}"))
+        ) as queue:
+            try:
+                return queue.check()
+            except ServiceError as error:
+                return str(error)
+
+    try:
+        until(lambda: not complaint(f"/1?ssl_ca_certs={certificate}"), 20)
+        assert "certificate verify failed" in complaint()
+    finally:
+        cluster.kill(cluster.redis)
+
+
+def test_a_redis_that_hangs_is_an_error_and_no_wait_without_end(bench):
+    tickets = advance(bench.job())
+    bench.cluster.redis.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor() as pool:
+        sending, checking = pool.submit(bench.queue.send, tickets), pool.submit(bench.reachable)
+        assert (sending.result(), checking.result()) == (None, None)
+    bench.cluster.redis.send_signal(signal.SIGCONT)
+    assert bench.reachable()
 
 
 def test_a_cancel_ends_a_task_that_is_inside_a_long_call(bench):

@@ -5,21 +5,14 @@ from pathlib import Path
 
 import httpx
 
-from tests.service.cluster import Cluster, answers, free_port, until
+from tests.service.cluster import Cluster, answers, aws_variables, free_port, until
 from tests.service.conftest import LABELS, QUICK, X, assert_same_maps
 
 
 def test_a_job_runs_on_s3(tmp_path, expected):
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
-    aws = {
-        "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ALLOW_HTTP": "true",
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_REGION": "us-east-1",
-    }
-    cluster = Cluster(tmp_path, 1, environment=aws, store="s3://lab/maps", n_jobs=2)
+    cluster = Cluster(tmp_path, 1, environment=aws_variables(port), store="s3://lab/maps", n_jobs=2)
     s3 = cluster.launch(
         Path(sys.executable).with_name("moto_server"), "-H", "127.0.0.1", "-p", port
     )

@@ -1,7 +1,6 @@
 """Parameters that several routes take."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from tsnemble.errors import CorruptError, NotFoundError
 from tsnemble.sdk.models import Id
+from tsnemble.service.store import Store
 
 IdInPath = Annotated[Id, Path()]  # its pattern keeps it from naming anything else in the store
 IdempotencyKey = Annotated[
@@ -22,7 +22,9 @@ class Paging(BaseModel):
     limit: int = Field(50, ge=1, le=1000)
     before: Id | None = Field(None, description="The last page's `next`.")
 
-    def page(self, ids: Iterable[str], describe: Callable[[str], BaseModel]) -> dict[str, Any]:
+    def page(
+        self, store: Store, ids: Iterable[str], describe: Callable[[str], BaseModel]
+    ) -> dict[str, Any]:
         """The newest first. Ids sort by age, so only the items on this page are read."""
 
         def item(id: str) -> BaseModel | None:
@@ -30,10 +32,10 @@ class Paging(BaseModel):
                 return describe(id)
             return None
 
+        store.check()  # a lost store would pass for an empty one
         ids = sorted(ids, reverse=True)
         rest = [id for id in ids if not self.before or id < self.before]
-        with ThreadPoolExecutor(8) as pool:  # S3 takes some milliseconds for each read
-            items = list(filter(None, pool.map(item, rest[: self.limit])))
+        items = list(filter(None, store.root.each(item, rest[: self.limit])))
         following = rest[self.limit - 1] if len(rest) > self.limit else None
         return {"items": items, "total": len(ids), "next": following}
 

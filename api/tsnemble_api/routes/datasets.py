@@ -12,7 +12,8 @@ from tsnemble.errors import InputError, StoreError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DatasetInfo, DatasetPage
 from tsnemble.service.child import ChildLost
-from tsnemble.service.datasets import Upload, ingest
+from tsnemble.service.datasets import Upload, ingest, remove_dataset
+from tsnemble.service.records import new_id
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
 from tsnemble_api.routes.common import IdInPath, Paged
@@ -43,16 +44,18 @@ async def upload_dataset(
     options = ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
     path = await _saved(form.file, scratch / "data")
     labels = await _saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
+    id = new_id()
     try:
-        arguments = backend.settings, path, name, options, labels, form.reading
+        arguments = backend.settings, id, path, name, options, labels, form.reading
         dataset = await backend.readers.call(ingest, *arguments)
-    except ChildLost as error:
-        raise InputError(f"The file cannot be read. {error}") from None
-    except StoreError as error:
+    except (ChildLost, StoreError) as error:
         await run_in_threadpool(backend.store.check)  # a lost store is worth another try
+        await run_in_threadpool(remove_dataset, backend.store, id)
+        if isinstance(error, ChildLost):
+            raise InputError(f"The file cannot be read. {error}") from None
         raise HTTPException(507, str(error)) from None
-    request.state.dataset = dataset.id
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    request.state.dataset = id
+    response.headers["Location"] = f"{router.prefix}/{id}"
     return dataset
 
 
@@ -60,8 +63,7 @@ async def upload_dataset(
 def list_datasets(paging: Paged, backend: TheBackend) -> DatasetPage:
     """The newest first."""
     store = backend.store
-    store.check()
-    page = paging.page(store.datasets.folder.listing(), lambda id: Upload(store, id).info)
+    page = paging.page(store, store.datasets.folder.listing(), lambda id: Upload(store, id).info)
     return DatasetPage(**page)
 
 

@@ -43,9 +43,8 @@ def submit_job(
 def list_jobs(paging: Annotated[JobPaging, Query()], backend: TheBackend) -> JobPage:
     """The newest first."""
     store = backend.store
-    store.check()
     ids = store.active_jobs() if paging.unfinished else store.jobs.folder.listing()
-    return JobPage(**paging.page(ids, lambda id: Job(store, id).status()))
+    return JobPage(**paging.page(store, ids, lambda id: Job(store, id).status()))
 
 
 @router.get("/{job}", responses=documented(404))

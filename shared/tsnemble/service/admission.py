@@ -31,9 +31,7 @@ def submit(store: Store, settings: Settings, request: JobRequest, key: str | Non
     params, given = _parse(store, request, upload)
     resolved = params.resolve(*upload.shape)
     _check_limits(store, settings, resolved, upload.shape[0])
-    id = asked.job
-    if key and not store.keys.write_once(key, asked):
-        id = _same_request(store.keys.read(key) or asked, asked)
+    id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
     store.active.write(f"{id}.{size_of(resolved)}", b"")
     Run.start(store.runs / id, params, upload, given)
     now = datetime.now(UTC)
@@ -58,10 +56,10 @@ def extend(store: Store, settings: Settings, id: str, count: int, key: str | Non
             return job
         if (ending := job.ending()) and ending.state != "succeeded":
             raise ConflictError(f"The job's state is {ending.state}: submit it again instead.")
+        job.check_release()
         mine = Extension(size=job.size + count, request=request)
         _check_limits(store, settings, job.run.params(mine.size), job.rows, id)
-        successors.write_once(str(job.size), mine)
-        size = (successors.read(str(job.size)) or mine).size
+        size = successors.write_once(str(job.size), mine).size
         store.active.write(f"{id}.{size}", b"")
         job.run.extend(size)
 

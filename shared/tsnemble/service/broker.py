@@ -1,6 +1,8 @@
 """The queue of a cluster: Celery on Redis, as those who send to it see it."""
 
 import json
+import os
+import ssl
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +19,8 @@ from tsnemble.service.settings import Settings
 TASK = "tsnemble.perform"
 EXPRESS, STANDARD = "tsnemble-express", "tsnemble"
 _SEPARATOR = ":"  # kombu keeps a list for each priority, named queue:priority
+# By default kombu takes any certificate. A URL's own ssl_ options replace these.
+_VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 class CeleryQueue:
@@ -24,8 +28,11 @@ class CeleryQueue:
         url = settings.broker_url.get_secret_value() if settings.broker_url else ""
         if not url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise InputError("TSNEMBLE_BROKER_URL must name a Redis, as in redis://host:6379/0.")
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]  # another application's, and they would overrule ours
         self.app = Celery("tsnemble", broker=url)
         self.app.conf.update(
+            broker_use_ssl=_VERIFIED if url.startswith("rediss://") else False,
             accept_content=["json"],
             task_serializer="json",
             task_ignore_result=True,

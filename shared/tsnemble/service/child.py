@@ -1,5 +1,6 @@
 """Calls in a process of their own, so that their memory, their GIL and their crashes stay there."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -36,7 +37,7 @@ class Child:
     def __init__(self) -> None:
         self._process: Any = None
 
-    def start(self) -> None:
+    def _start(self) -> None:
         if not (self._process and self._process.is_alive()):
             self._pipe, theirs = _CONTEXT.Pipe()
             process = _CONTEXT.Process(target=_serve, args=[theirs], daemon=True)
@@ -48,7 +49,7 @@ class Child:
         self, function: Callable[..., _T], *arguments: Any, timeout: float | None = None
     ) -> _T:
         """Call a module's function there. Only our own objects pass through the pipe."""
-        self.start()
+        self._start()
         try:
             self._pipe.send((function, arguments))
             if not self._pipe.poll(timeout):
@@ -72,6 +73,7 @@ class Child:
 
 
 def _serve(pipe: Connection) -> None:
+    gc.freeze()  # or each collection walks the libraries' objects, and unshares their pages
     configure_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a task gives its lease back

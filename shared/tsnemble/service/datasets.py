@@ -10,9 +10,8 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from tsnemble.dataset import Matrix
-from tsnemble.errors import ConflictError, StoreError
+from tsnemble.errors import ConflictError
 from tsnemble.readers.options import ReadOptions
-from tsnemble.service.records import new_id
 from tsnemble.service.settings import Settings
 from tsnemble.service.store import Store, StoredDataset, open_store
 
@@ -48,8 +47,7 @@ class Upload:
         for job in store.active_jobs():
             if (record := store.jobs.read(job)) and record.dataset == id:
                 raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
-        store.datasets.folder.remove(id)
-        (store.data / id).remove_all()
+        remove_dataset(store, id)
 
     def _array(self, name: str) -> NDArray[Any]:
         return np.asarray((self._store.data / self.info.id).read_array(name))
@@ -57,6 +55,7 @@ class Upload:
 
 def ingest(
     settings: Settings,
+    id: str,
     path: Path,
     name: str,
     options: ReadOptions,
@@ -73,7 +72,7 @@ def ingest(
     names = {"ids": dataset.ids, "labels": dataset.labels}
     arrays = matrix | {key: values for key, values in names.items() if values is not None}
     record = StoredDataset(
-        id=new_id(),
+        id=id,
         name=name,
         created=datetime.now(UTC),
         rows=dataset.shape[0],
@@ -85,12 +84,12 @@ def ingest(
     )
     store = open_store(settings.store)
     store.check()
-    folder = store.data / record.id
-    try:
-        for key, values in arrays.items():
-            folder.write_array(key, values)
-        store.datasets.write(record.id, record)
-    except StoreError:
-        folder.remove_all()  # on a full disk, the room is needed
-        raise
+    (store.data / id).write_arrays(arrays)
+    store.datasets.write(id, record)
     return record
+
+
+def remove_dataset(store: Store, id: str) -> None:
+    """Remove a dataset, or as much of one as was written."""
+    store.datasets.folder.remove(id)
+    (store.data / id).remove_all()

@@ -8,11 +8,11 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from tsnemble.errors import ConflictError, CorruptError, InputError, NotFoundError, StoreError
 from tsnemble.pipeline.graph import task_name
 from tsnemble.result import Result
-from tsnemble.sdk.models import DistanceRows, MapPoints
 from tsnemble.service.job import Job
 from tsnemble.service.settings import Settings
 from tsnemble.service.store import open_store
@@ -53,10 +53,14 @@ def _result(job: Job) -> Result:
 
 
 def write_map(job: Job, target: Path, name: str, format: Format) -> None:
-    result = _result(job)
-    if name not in result.maps:
-        raise NotFoundError(f"This job's maps are {', '.join(result.maps)}.")
-    _write_points(result.to_frame(name), target, format)
+    _require_success(job)
+    summary = job.tasks[-1].name
+    if name not in (names := job.run.array_names(summary)):
+        raise NotFoundError(f"This job's maps are {', '.join(names)}.")
+    if format == "csv":  # as the command line writes it, with each row's measures
+        write_csv(_result(job).to_frame(name), target)
+    else:
+        _write_points(job, job.run.array(summary, name), target, format)
 
 
 def write_repeat(job: Job, target: Path, repeat: int, format: Format) -> None:
@@ -64,11 +68,7 @@ def write_repeat(job: Job, target: Path, repeat: int, format: Format) -> None:
         raise NotFoundError(f"This job has no repeat {repeat}; they count from 0.")
     if not job.run.has(task := task_name("repeat", repeat)):
         raise ConflictError(f"Repeat {repeat} is not finished.")
-    inputs, points = job.run.output(INPUTS).arrays, job.run.array(task, "map")
-    columns = {"id": inputs.get("ids", np.arange(job.rows))}
-    columns |= dict(zip("xyz", points.T, strict=False))
-    columns |= {"label": inputs["labels"]} if "labels" in inputs else {}
-    _write_points(pd.DataFrame(columns), target, format)
+    _write_points(job, job.run.array(task, "map"), target, format)
 
 
 def write_distances(job: Job, target: Path, start: int, stop: int | None, format: Format) -> None:
@@ -79,9 +79,7 @@ def write_distances(job: Job, target: Path, start: int, stop: int | None, format
         raise InputError(f"As {format}, ask for at most {most:,} rows at a time.")
     rows = _result(job).distances[start:stop]
     if format == "json":
-        target.write_text(
-            DistanceRows(start=start, stop=stop, distances=rows.tolist()).model_dump_json()
-        )
+        _write_json({"start": start, "stop": stop, "distances": rows.tolist()}, target)
     elif format == "csv":
         np.savetxt(target, rows, "%.9g", ",")
     else:
@@ -101,16 +99,23 @@ def write_archive(job: Job, target: Path) -> None:
             archive.writestr(key, content)
 
 
-def _write_points(table: pd.DataFrame, target: Path, format: Format) -> None:
-    points = table.filter(list("xyz")).to_numpy()
-    if format == "json":
-        labels = table["label"].tolist() if "label" in table else None
-        answer = MapPoints(ids=table["id"].tolist(), labels=labels, points=points.tolist())
-        target.write_text(answer.model_dump_json(), "utf-8")
-    elif format == "csv":
-        write_csv(table, target)
-    else:
+def _write_points(job: Job, points: NDArray[Any], target: Path, format: Format) -> None:
+    if format == "npy":
         _write_npy(points, target)
+        return
+    inputs = job.run.output(INPUTS).arrays
+    ids, labels = inputs.get("ids", np.arange(job.rows)), inputs.get("labels")
+    if format == "json":
+        listed = None if labels is None else labels.tolist()
+        _write_json({"ids": ids.tolist(), "labels": listed, "points": points.tolist()}, target)
+    else:
+        table = pd.DataFrame({"id": ids, **dict(zip("xyz", points.T, strict=False))})
+        write_csv(table if labels is None else table.assign(label=labels), target)
+
+
+def _write_json(answer: dict[str, Any], target: Path) -> None:
+    """The routes declare the models. Validating one would take longer than writing it."""
+    target.write_bytes(to_json(answer))
 
 
 def _write_npy(values: NDArray[Any], target: Path) -> None:

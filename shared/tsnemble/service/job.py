@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Any
 
-from tsnemble.errors import CorruptError, StoreError
+from tsnemble.errors import ConflictError, CorruptError, StoreError
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline.graph import Task, progress_of, tasks_of
 from tsnemble.progress import overall
@@ -13,6 +14,8 @@ from tsnemble.service.logs import log
 from tsnemble.service.records import Records
 from tsnemble.service.store import Store, job_of
 from tsnemble.store.run import INPUTS, Run
+
+_RELEASE = version("tsnemble")
 
 
 def size_of(params: MapParams) -> int:
@@ -44,6 +47,14 @@ class Job:
     def tasks(self) -> list[Task]:
         return tasks_of(self.params, self.rows)
 
+    def check_release(self) -> None:
+        """Maps from two releases' arithmetic could be made again by neither."""
+        if (first := self.run.manifest["versions"]["tsnemble"]) != _RELEASE:
+            raise ConflictError(
+                f"This job was begun by tsnemble {first}, and {_RELEASE} cannot go on with it: "
+                "give every server and worker one release, and submit it again."
+            )
+
     def ending(self) -> JobStatus | None:
         return self._ends.read(str(self.size))
 
@@ -58,7 +69,7 @@ class Job:
     def end(self, state: State, error: str | None = None, bad_input: bool = False) -> None:
         facts = {"ended": datetime.now(UTC), "error": error, "bad_input": bad_input}
         status = self._described(state, self.run.done(), {}, **facts)
-        if self._ends.write_once(str(self.size), status):
+        if self._ends.write_once(str(self.size), status) == status:
             log.info("job", job=self.id, state=state, error=error)
         self.retire()
         clear_if_deleted(self.store, self.id)

@@ -42,7 +42,7 @@ class Lease(BaseModel):
 
 class Leases(Records[Lease]):
     def __init__(self, folder: Folder) -> None:
-        super().__init__(folder, Lease)
+        super().__init__(folder.volatile(), Lease)
 
     def read(self, name: str) -> Lease | None:
         with suppress(CorruptError):  # as a power cut leaves it: it runs out like any other

@@ -23,15 +23,18 @@ class Records(Generic[_Record]):
     model: type[_Record]
 
     def read(self, name: str) -> _Record | None:
-        if (content := self.folder.read(name)) is None:
-            return None
-        try:
-            return self.model.model_validate_json(content)
-        except ValidationError:
-            raise CorruptError(f"The record {self.folder.prefix}{name} is damaged.") from None
+        content = self.folder.read(name)
+        return None if content is None else self._parse(name, content)
 
     def write(self, name: str, record: _Record) -> None:
         self.folder.write(name, record.model_dump_json().encode())
 
-    def write_once(self, name: str, record: _Record) -> bool:
-        return self.folder.write_once(name, record.model_dump_json().encode())
+    def write_once(self, name: str, record: _Record) -> _Record:
+        """Return the record that stands: this one, or one that was written first."""
+        return self._parse(name, self.folder.write_once(name, record.model_dump_json().encode()))
+
+    def _parse(self, name: str, content: bytes) -> _Record:
+        try:
+            return self.model.model_validate_json(content)
+        except ValidationError:
+            raise CorruptError(f"The record {self.folder.prefix}{name} is damaged.") from None

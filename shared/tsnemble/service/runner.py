@@ -75,7 +75,7 @@ class _Holder:
         self._stop_reason: str | None = None
 
     def run(self) -> str:
-        if not self._store.leases.write_once(self._attempt.name, self._lease):
+        if self._store.leases.write_once(self._attempt.name, self._lease) != self._lease:
             return "skipped"
         keeper = threading.Thread(target=self._keep, name="lease", daemon=True)
         keeper.start()
@@ -97,6 +97,7 @@ class _Holder:
         if (task := due.get(self._attempt.task)) is None:
             return "skipped"
         try:
+            job.check_release()
             self._execute(job, task, len(due))
         except CorruptError as error:
             if error.task is None or error.task == INPUTS:  # no task can write it again

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import joblib
-from pydantic import ByteSize, Field, PositiveInt, SecretStr, ValidationError
+from pydantic import ByteSize, Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tsnemble.errors import InputError
@@ -35,6 +35,12 @@ class Settings(BaseSettings):
     max_matrix_bytes: ByteSize = ByteSize(20 * _GIB)
     max_memory_bytes: ByteSize = Field(default_factory=lambda: ByteSize(memory_bytes()))
     max_queued_jobs: PositiveInt = 1_000
+
+    @field_validator("token", mode="before")
+    @classmethod
+    def _trimmed(cls, token: object) -> object:
+        """HTTP drops the spaces and the line's end that a file may leave around it."""
+        return (token.strip() or None) if isinstance(token, str) else token
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

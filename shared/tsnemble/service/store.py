@@ -22,10 +22,16 @@ from pydantic import BaseModel
 from tsnemble.errors import NotFoundError, StoreError, TsnembleError
 from tsnemble.sdk.models import DatasetInfo
 from tsnemble.service.leases import Leases
-from tsnemble.service.records import Records
+from tsnemble.service.records import Records, new_id
 from tsnemble.store.folder import Folder
+from tsnemble.store.run import FORMAT_VERSION, check_format
 
 _MARK = "service.json"
+
+
+class _Mark(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str = ""
 
 
 class StoredDataset(DatasetInfo):
@@ -59,7 +65,15 @@ class Store:
         self.leases = Leases(root / "leases")
 
     def mark(self) -> None:
-        self.root.write_once(_MARK, b'{"format_version": 1}')
+        """Take a new store or an old one into use, if it is fit for that."""
+        marks = Records(self.root, _Mark)
+        first, second = (marks.write_once(_MARK, _Mark(id=new_id())) for _ in range(2))
+        if first != second:
+            raise StoreError(
+                "This S3 server ignores If-None-Match, so two workers could both take one task: "
+                "use a newer one, or a folder."
+            )
+        check_format("store", first.format_version)
 
     def check(self) -> None:
         if self.root.read(_MARK) is None:
@@ -80,4 +94,5 @@ def job_of(name: str) -> str:
 
 @cache
 def open_store(location: str) -> Store:
-    return Store(Folder.at(location, create=True))
+    """A new folder is closed to other users. One that exists keeps its permissions."""
+    return Store(Folder.at(location, create=True, mode=0o700))

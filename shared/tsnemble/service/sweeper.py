@@ -47,9 +47,11 @@ class Sweeper:
         stopped = threading.Event()
 
         def keep_sweeping() -> None:
-            while not stopped.wait(self._settings.beat_seconds):
+            settings, busy = self._settings, True
+            # S3 charges for each listing, and with no unfinished job there is no hurry.
+            while not stopped.wait(settings.beat_seconds if busy else settings.lease_seconds / 2):
                 with self._surviving():
-                    self.sweep()
+                    busy = self.sweep()
 
         threading.Thread(target=keep_sweeping, name="sweeper", daemon=True).start()
         try:
@@ -57,7 +59,8 @@ class Sweeper:
         finally:
             stopped.set()
 
-    def sweep(self) -> None:
+    def sweep(self) -> bool:
+        """Say whether any job is unfinished."""
         store = self._store
         dead = set(map(Attempt.named, self._leases.among(store.leases.folder.versions())))
         markers = store.active.versions()
@@ -72,6 +75,7 @@ class Sweeper:
             if attempt.job not in active:
                 store.leases.release(attempt)
                 clear_if_deleted(store, attempt.job)
+        return bool(active)
 
     def _push(self, id: str, dead: Set[Attempt], waiting: Set[str], old_markers: Set[str]) -> None:
         try:

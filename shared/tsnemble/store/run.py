@@ -24,12 +24,11 @@ from numpy.typing import NDArray
 
 from tsnemble.errors import Cancelled, CorruptError, StoreError
 from tsnemble.params import PARAMS, MapParams
-from tsnemble.store.folder import Folder
+from tsnemble.store.folder import Arrays, Folder
 
 FORMAT_VERSION = 1
 INPUTS = "inputs"  # published like a task: the ids, the labels and any map that the user gave
 
-Arrays = Mapping[str, NDArray[Any]]
 _LIBRARIES = ("tsnemble", "numpy", "scipy", "scikit-learn", "numba", "faiss-cpu", "zarr")
 
 
@@ -65,11 +64,7 @@ class Run:
         self.manifest: dict[str, Any] = self._read_json("run.json", "This folder holds no run.")
         if not isinstance(self.manifest, dict) or "format_version" not in self.manifest:
             raise StoreError("This folder holds no run: its run.json is not tsnemble's.")
-        if self.manifest["format_version"] > FORMAT_VERSION:
-            raise StoreError(
-                f"This run is in format {self.manifest['format_version']}, and this release reads "
-                f"up to format {FORMAT_VERSION}: upgrade tsnemble to open it."
-            )
+        check_format("run", self.manifest["format_version"])
 
     @classmethod
     def start(
@@ -124,7 +119,7 @@ class Run:
         self.folder.write(f"sizes/{n_repeats}", b"")
 
     def done(self) -> set[str]:
-        return set(self.editions())
+        return {key.removesuffix(".json") for key in (self.folder / "done").listing()}
 
     def has(self, task: str) -> bool:
         return self.folder.read(f"done/{task}.json") is not None
@@ -135,16 +130,9 @@ class Run:
         attempt, marker = self.folder / place, f"done/{task}.json"
         record = {"folder": place, "arrays": list(output.arrays), "facts": dict(output.facts)}
         content = json.dumps(record).encode()
-        try:
-            if output.arrays:
-                attempt.mark_as_group()
-            for name, values in output.arrays.items():
-                attempt.write_array(name, values)
-        except StoreError:
-            attempt.remove_all()  # on a full disk, the room is needed
-            raise
-        # S3 may refuse the retry of a write that did go through.
-        won = self.folder.write_once(marker, content) or self.folder.read(marker) == content
+        if output.arrays:
+            attempt.write_arrays(output.arrays)
+        won = self.folder.write_once(marker, content) == content
         if not won:
             attempt.remove_all()
         if self.folder.read("run.json") is None:
@@ -156,12 +144,12 @@ class Run:
         """Count a task as not done, because its output is damaged."""
         self.folder.remove(f"done/{task}.json")
 
-    def editions(self) -> dict[str, str | None]:
+    def editions(self) -> dict[str, Any]:
         """For each task that is done, a tag that changes if it is computed again."""
         markers = (self.folder / "done").versions()
         return {key.removesuffix(".json"): tag for key, tag in markers.items()}
 
-    def retract_if_unchanged(self, task: str, seen: Mapping[str, str | None]) -> bool:
+    def retract_if_unchanged(self, task: str, seen: Mapping[str, Any]) -> bool:
         """Retract what a reader found damaged, unless another reader has done so meanwhile.
 
         `seen` is `editions()` from before the reading. Say whether this call retracted it.
@@ -173,24 +161,27 @@ class Run:
     def facts(self, task: str) -> dict[str, Any]:
         return dict(self._record(task)["facts"])
 
+    def array_names(self, task: str) -> list[str]:
+        return list(self._record(task)["arrays"])
+
     def array(self, task: str, name: str) -> Any:
         return self.folder.read_array(f"{self._record(task)['folder']}/{name}", task=task)
 
     def output(self, task: str) -> Output:
         record = self._record(task)
-        place = self.folder / record["folder"]
-        arrays = {name: place.read_array(name, task=task) for name in record["arrays"]}
-        return Output(arrays, record["facts"])
+        place, names = self.folder / record["folder"], record["arrays"]
+        arrays = place.each(lambda name: place.read_array(name, task=task), names)
+        return Output(dict(zip(names, arrays, strict=True)), record["facts"])
 
     def objects(self, tasks: Set[str], bare: Set[str]) -> Iterator[tuple[str, bytes]]:
         """The keys and contents of a copy that holds `tasks`, those in `bare` without arrays."""
         sizes = self.sizes()[1:] if self.manifest["kind"] == "ensemble" else []
         keys = ["run.json", "zarr.json", *(f"sizes/{size}" for size in sizes)]
         keys += [f"done/{task}.json" for task in sorted(tasks)]
-        places = {self._record(task)["folder"] for task in tasks - bare}
+        places = {record["folder"] for record in self.folder.each(self._record, tasks - bare)}
         keys += [key for key in self.folder.listing() if key.partition("/")[0] in places]
-        for key in keys:
-            if (content := self.folder.read(key)) is None:
+        for key, content in zip(keys, self.folder.each(self.folder.read, keys), strict=True):
+            if content is None:
                 raise CorruptError(f"The stored object {key} is missing.")
             yield key, content
 
@@ -220,6 +211,14 @@ class Run:
             )
         if difference:
             raise StoreError(f"This folder holds a different run ({difference}): choose another.")
+
+
+def check_format(what: str, format_version: int) -> None:
+    if format_version > FORMAT_VERSION:
+        raise StoreError(
+            f"This {what} is in format {format_version}, and this release reads up to format "
+            f"{FORMAT_VERSION}: upgrade tsnemble to open it."
+        )
 
 
 def _digest(array: NDArray[Any]) -> str:
