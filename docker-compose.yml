@@ -49,7 +49,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as r; r.urlopen("http://127.0.0.1:8000/readyz", timeout=8)
+        - import httpx; httpx.get("http://127.0.0.1:8000/readyz", timeout=8, trust_env=False).raise_for_status()
       interval: 10s
       start_period: 30s
 

@@ -1,5 +1,6 @@
 """The application, and the server that runs it."""
 
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -14,10 +15,12 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
 
 from tsnemble.errors import InputError
+from tsnemble.sdk.connection import is_loopback
 from tsnemble.service.logs import configure_logging, log
 from tsnemble.service.settings import Settings
+from tsnemble_api import peers
 from tsnemble_api.backend import Backend
-from tsnemble_api.guard import Guard, is_loopback
+from tsnemble_api.guard import Guard
 from tsnemble_api.observe import Observer
 from tsnemble_api.problems import answer_errors_with_problems, documented
 from tsnemble_api.routes import datasets, health, jobs, results
@@ -65,10 +68,36 @@ def serve(settings: Settings, host: str, port: int) -> None:
             f"Anyone who can reach {host} could read and delete every job: "
             "set TSNEMBLE_TOKEN, or serve on 127.0.0.1."
         )
+    url = _free_url(host, port)
     configure_logging()
     app = create_app(settings)
-    url, workers = f"http://{host}:{port}", "celery" if settings.broker_url else "embedded"
+    workers = "celery" if settings.broker_url else "embedded"
     log.info("serving", url=url, store=settings.store, workers=workers)
+    if not (settings.token or peers.ARE_KNOWN):
+        log.warning("Other accounts on this computer can reach the server: set TSNEMBLE_TOKEN.")
     uvicorn.run(
-        app, host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=5
+        app,
+        host=host,
+        port=port,
+        workers=1,  # whatever WEB_CONCURRENCY says
+        proxy_headers=bool(settings.token),  # or a header could say who the peer is
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=5,
     )
+
+
+def _free_url(host: str, port: int) -> str:
+    """uvicorn would find a port taken only after it has resumed the jobs."""
+    ipv6 = ":" in host
+    url = f"http://[{host}]:{port}" if ipv6 else f"http://{host}:{port}"
+    try:
+        socket.create_server(
+            (host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
+        ).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(
+            f"Cannot serve at {url} ({cause}): try another --port or --host."
+        ) from None
+    return url

@@ -1,15 +1,17 @@
 """Who may ask, and how much they may send. It is decided before any of a body is read."""
 
-import ipaddress
 import re
 import secrets
 
 from fastapi import Request, Response
+from pydantic import SecretStr
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tsnemble.sdk.connection import is_loopback
 from tsnemble.service.settings import Settings
+from tsnemble_api.peers import Peers
 from tsnemble_api.problems import problem
 
 _OPEN = ("/", "/healthz", "/readyz", "/v1/service", "/docs", "/openapi.json")  # none holds data
@@ -25,16 +27,9 @@ _HEADERS = {
 }
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+        self._app, self._settings, self._peers = app, settings, Peers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,33 +42,33 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        refusal = self._stranger(request) if self._settings.token else self._outsider(request)
+        token = self._settings.token
+        refusal = _stranger(request, token) if token else await self._outsider(request)
         app = refusal or self._app
         await app(scope, self._limited(request, receive), send_with_headers)
         return None
 
-    def _stranger(self, request: Request) -> Response | None:
-        assert self._settings.token
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        token = self._settings.token.get_secret_value().encode()
-        if scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), token):
-            return None
-        if (path := request.scope["path"]) in _OPEN or path.startswith(_OPEN_FOLDERS):
-            return None
-        detail = "The token is missing or wrong: set TSNEMBLE_TOKEN to the server's."
-        return problem(401, detail, {"WWW-Authenticate": "Bearer"})
-
-    def _outsider(self, request: Request) -> Response | None:
-        """With no token, serve only this machine, and no page of another origin in its browser.
+    async def _outsider(self, request: Request) -> Response | None:
+        """With no token, serve only our own user, and no page of another origin in their browser.
 
         A page that points its own name at 127.0.0.1 has the right origin, but the wrong Host.
         """
-        host = request.headers.get("host", "")
-        name = re.sub(r":\d+$", "", host).strip("[]").lower()
-        local = is_loopback(name) and is_loopback(request.client and request.client.host)
-        if local and request.headers.get("origin") in (None, f"{request.scope['scheme']}://{host}"):
+        headers, client, server = request.headers, request.scope["client"], request.scope["server"]
+        host = headers.get("host", "")
+        if (
+            client  # there is none if it has hung up already
+            and is_loopback(re.sub(r":\d+$", "", host).strip("[]").lower())
+            and is_loopback(client[0])
+            and headers.get("origin") in (None, f"http://{host}")
+            and not ("x-forwarded-for" in headers or "forwarded" in headers)
+            and await self._peers.is_our_user(client, server)
+        ):
             return None
-        return problem(403, "With no TSNEMBLE_TOKEN, this server answers only its own machine.")
+        return problem(
+            403,
+            "This server answers only the user who started it, on its own machine. To let others "
+            "in, start it with TSNEMBLE_TOKEN set.",
+        )
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         upload = request.scope["path"] == "/v1/datasets"
@@ -95,3 +90,14 @@ class Guard:
             return message
 
         return counted
+
+
+def _stranger(request: Request, token: SecretStr) -> Response | None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    wanted = token.get_secret_value().encode()
+    if scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), wanted):
+        return None
+    if (path := request.scope["path"]) in _OPEN or path.startswith(_OPEN_FOLDERS):
+        return None
+    detail = "The token is missing or wrong: set TSNEMBLE_TOKEN to the server's."
+    return problem(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -27,7 +27,7 @@ _STATUSES: dict[type[Exception], int] = {
 _MEANINGS = {
     400: "The body cannot be parsed.",
     401: "The token is missing or wrong.",
-    403: "The server has no token, and the request is from another machine or origin.",
+    403: "The server has no token, and the request is from another user or origin.",
     404: "There is no such job, dataset, map or repeat.",
     409: "Not in the state that the job or dataset is in now.",
     413: "The body is over the server's limit.",

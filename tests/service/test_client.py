@@ -1,6 +1,7 @@
 """The SDK over a connection that loses answers, and the command line against a server."""
 
 import json
+import time
 from collections import Counter
 
 import anndata
@@ -48,6 +49,34 @@ def test_a_server_that_is_not_there_is_named_and_bad_input_needs_none():
             client.ensemble(X, perplexity=500)
         with pytest.raises(InputError, match="missing or infinite"):
             client.embed(X * np.nan)
+
+
+@pytest.mark.parametrize("url", ["lab:8000", "ftp://lab", "http://", "http://lab:port"])
+def test_what_is_no_url_is_refused(url):
+    with pytest.raises(InputError, match="looks like http://host:8000"):
+        Client(url)
+
+
+def test_requests_to_this_machine_never_go_through_a_proxy(embedded, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    with Client(embedded.url, embedded.token, patience=0) as client:
+        assert client.about().needs_token
+
+
+def test_patience_counts_from_the_first_failure(embedded, monkeypatch):
+    send, slow = httpx.HTTPTransport.handle_request, [0.3]
+
+    def break_late(transport, request):
+        if slow:
+            time.sleep(slow.pop())
+            raise httpx.ReadError("lost")
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", break_late)
+    with Client(embedded.url, embedded.token, patience=0.1) as client:
+        assert client.about().needs_token
 
 
 @pytest.fixture

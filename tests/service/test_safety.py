@@ -1,6 +1,8 @@
 """Who is let in, what is opened, and the limits."""
 
 import io
+import os
+import socket
 import subprocess
 import sys
 
@@ -10,11 +12,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from tests.service.cluster import Cluster
+from tests.service.cluster import Cluster, free_port
 from tests.service.conftest import X, assert_problem, blobs
 from tsnemble import Client, InputError
 from tsnemble.cli import tsnemble
 from tsnemble.errors import QueueFullError, ServiceError
+from tsnemble_api.peers import owner_of
 
 LIMITS = {
     "max_upload_bytes": "100kB",
@@ -29,8 +32,13 @@ LIMITS = {
 
 @pytest.fixture(scope="module")
 def tokenless(tmp_path_factory):
-    """With small limits, and no worker, so that its jobs stay queued."""
-    with Cluster(tmp_path_factory.mktemp("tokenless"), 0, token=None, **LIMITS) as cluster:
+    """With small limits, and no worker, so that its jobs stay queued.
+
+    It becomes ready only if it ignores the variables that other applications leave set.
+    """
+    folder = tmp_path_factory.mktemp("tokenless")
+    others = {"WEB_CONCURRENCY": "4", "CELERY_BROKER_URL": f"redis://127.0.0.1:{free_port()}"}
+    with Cluster(folder, 0, token=None, environment=others, **LIMITS) as cluster:
         yield cluster
 
 
@@ -40,7 +48,7 @@ def upload(cluster, save, values):
     return cluster.http.post("/v1/datasets", files={"file": ("data", content.getvalue())})
 
 
-@pytest.mark.parametrize("token", [None, ""])
+@pytest.mark.parametrize("token", [None, "", " \r"])
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "lab.example"])
 def test_serving_beyond_loopback_needs_a_token(host, token, tmp_path, monkeypatch):
     monkeypatch.setattr("uvicorn.run", lambda *_, **__: pytest.fail("it would have served"))
@@ -82,6 +90,7 @@ def test_the_client_reads_the_servers_variable(embedded, monkeypatch):
         {"Host": "rebound.example", "Origin": "http://rebound.example"},
         {"Host": "127.0.0.1.rebound.example:8000"},
         {"X-Forwarded-For": "192.0.2.1"},
+        {"X-Forwarded-For": "127.0.0.1"},
     ],
 )
 def test_with_no_token_another_origin_can_neither_submit_nor_read(tokenless, headers):
@@ -94,6 +103,53 @@ def test_with_no_token_the_servers_own_page_can(tokenless, host):
     answer = tokenless.http.get("/v1/jobs", headers={"Host": host, "Origin": f"http://{host}"})
     assert answer.is_success
     assert "access-control-allow-origin" not in answer.headers
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux names a socket's owner")
+
+
+@on_linux
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
+def test_with_no_token_another_user_of_the_machine_gets_nothing(tokenless):
+    script = f"""
+import encodings.idna, http.client, os
+os.setuid(65534)
+server = http.client.HTTPConnection("127.0.0.1", {tokenless.port})
+server.request("GET", "/v1/datasets")
+print(server.getresponse().status)
+"""
+    assert tokenless.http.get("/v1/datasets").is_success
+    other = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert other.stdout == "403\n"
+
+
+def test_a_new_store_is_closed_to_other_users(tokenless):
+    assert tokenless.store.root.path.stat().st_mode & 0o777 == 0o700
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("listening", "called"), [("127.0.0.1",) * 2, ("::1",) * 2, ("127.0.0.1", "::ffff:127.0.0.1")]
+)
+def test_a_socket_has_its_owner_until_it_is_closed(listening, called):
+    try:
+        family = socket.AF_INET6 if ":" in listening else socket.AF_INET
+        server = socket.create_server((listening, 0), family=family)
+        client = socket.create_connection((called, server.getsockname()[1]))
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with server, server.accept()[0] as accepted:
+        ends = accepted.getpeername()[:2], accepted.getsockname()[:2]
+        assert owner_of(*ends) == os.geteuid()
+        client.close()
+        assert owner_of(*ends) is None
+
+
+def test_a_port_that_is_taken_is_named_before_the_store_is_touched(tokenless, tmp_path):
+    arguments = ["serve", "--port", str(tokenless.port), "--store", str(tmp_path / "store")]
+    outcome = CliRunner().invoke(tsnemble, arguments)
+    assert f"{tokenless.url} (Address already in use)" in str(outcome.exception)
+    assert not (tmp_path / "store").exists()
 
 
 def test_an_upload_is_never_unpickled_and_cannot_point_at_a_file(tokenless, tmp_path):

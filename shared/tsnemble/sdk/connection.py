@@ -1,5 +1,6 @@
 """HTTP with retries, and problem documents turned back into exceptions."""
 
+import ipaddress
 import math
 import time
 import uuid
@@ -27,13 +28,20 @@ class _Passing(errors.ServiceError):
     """A failure that may not last."""
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
 class Connection:
     def __init__(self, url: str, token: str | None, timeout: float, patience: float) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise errors.InputError(f"The server's URL must start with http:// or https://: {url}")
+        # httpx would send even this machine's requests, with data and token, to HTTP_PROXY.
+        direct = httpx.HTTPTransport() if is_loopback(_host_of(url)) else None
         headers = {b"Authorization": f"Bearer {token.strip()}".encode()} if token else {}
         self.url, self._timeout, self._patience = url, timeout, patience
-        self._http = httpx.Client(base_url=url, headers=headers)
+        self._http = httpx.Client(base_url=url, headers=headers, transport=direct)
         self._has_answered = False
 
     def close(self) -> None:
@@ -52,13 +60,18 @@ class Connection:
 
         The body goes to the file `into`, if one is given. `deadline` is by `time.monotonic`.
         """
-        patience = self._patience if self._has_answered else _FIRST_CONTACT_SECONDS
-        give_up = min(deadline, time.monotonic() + min(patience, self._patience))
+        patience = min(self._patience, math.inf if self._has_answered else _FIRST_CONTACT_SECONDS)
+        failures: list[float] = []
+
+        def is_hopeless(_: object) -> bool:
+            failures.append(time.monotonic())  # patience counts from the first, however late
+            return failures[-1] > min(deadline, failures[0] + patience)
+
         request["headers"] = {"Idempotency-Key": uuid.uuid4().hex}
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Passing),
             wait=tenacity.wait_random_exponential(0.1, max=1),
-            stop=lambda state: time.monotonic() > give_up,
+            stop=is_hopeless,
             reraise=True,
         )
         return retrying(self._once, method, path, into, deadline, request)
@@ -87,11 +100,17 @@ class Connection:
         return response
 
 
+def _host_of(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        if (parts := httpx.URL(url)).scheme in ("http", "https") and parts.host:
+            return parts.host
+    raise errors.InputError(f"A server's URL looks like http://host:8000, and {url} does not.")
+
+
 def _error_of(response: httpx.Response) -> Exception:
     status = response.status_code
-    try:
-        detail = Problem.model_validate_json(response.content).detail
-    except ValueError:  # from a proxy, or from something else altogether
-        detail = f"{response.url} answered {status} {response.reason_phrase}."
     default = _Passing if status in (502, 503, 504) else errors.ServiceError
-    return _ERRORS.get(status, default)(detail)
+    try:
+        return _ERRORS.get(status, default)(Problem.model_validate_json(response.content).detail)
+    except ValueError:  # from a proxy or another program, whose 404 says nothing of a job
+        return default(f"{response.url} answered {status} {response.reason_phrase}.")

@@ -74,7 +74,7 @@ class Job:
                     raise TimeoutError(
                         f"Job {self.id} is still {status.state} after {timeout:g} s."
                     )
-                time.sleep(min(0.05 + (now - began) / 40, 1, deadline - now))
+                time.sleep(min(0.015 + (now - began) / 30, 1, deadline - now))
 
     def result(self, timeout: float | None = None, progress: bool | None = None) -> "Result":
         """Wait as `wait` does, and return the result, or raise why there is none."""

@@ -15,7 +15,7 @@ def pack(dataset: Dataset, path: Path) -> dict[str, Any]:
     if not isinstance(x, np.ndarray):  # as SciPy saves it
         parts = {part: getattr(x, part) for part in ("data", "indices", "indptr", "shape")}
         arrays = {"format": b"csr", **parts}
-    fields: dict[str, Any] = {"reading": list(dataset.reading)}
+    fields: dict[str, Any] = {"transpose": False, "reading": list(dataset.reading)}
     for role, names in [("ids", dataset.ids), ("labels", dataset.labels)]:
         if names is not None:
             arrays[role] = names.astype(str) if names.dtype == object else names
