@@ -70,6 +70,14 @@ def test_another_map_is_scored_alike_in_any_units():
     assert not blind.groups["apart_in_compare"].any()
 
 
+def test_another_map_in_the_wrong_order_is_questioned():
+    X, which = blobs([0, 20], [200, 200], 3)
+    shuffled = np.random.default_rng(0).permutation(X[:, :2])
+    for theirs, questioned in ((X[:, :2], False), (shuffled, True)):
+        said = " ".join(fit(X, which, theirs, n_repeats=2).findings())
+        assert ("are its rows in order?" in said) == questioned
+
+
 def test_any_number_of_threads_gives_the_same_bits():
     X, which = blobs([0, 4, 20], [1000, 1000, 200], 5)
     one, three = (fit(X, which, max_iter=100, n_jobs=n_jobs) for n_jobs in (1, 3))

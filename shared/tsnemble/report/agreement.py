@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsnemble.dataset import counted
+
 LEAST_REPEATS = 4  # to tell an outlier, or to compare halves
-LAYOUT_SETTLED, STABILITY_SETTLED = 0.9, 0.1
+_LAYOUT_SETTLED, _STABILITY_SETTLED = 0.9, 0.1
 _OUTLIER_DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit on the modified z-score
 _OUTLIER_GAPS = {"neighbours": 0.03, "layout": 0.1}  # less is not worth a reader's attention
 
@@ -57,11 +59,16 @@ class Agreement:
         return [int(repeat) for repeat in self.repeats.index[self.repeats["outlier"]]]
 
     @property
+    def doubts(self) -> list[str]:
+        """What one half of the repeats and the other disagree on, in words."""
+        doubted = {
+            "the overall layout": self.halves_layout < _LAYOUT_SETTLED,
+            "the rows’ stability": (self.halves_stability or 0) > _STABILITY_SETTLED,
+            counted(len(self.unsettled_groups), "verdict"): bool(self.unsettled_groups),
+        }
+        return [what for what, in_doubt in doubted.items() if in_doubt]
+
+    @property
     def enough_repeats(self) -> bool:
         """Whether half of the repeats already give the answer of the other half."""
-        return (
-            len(self.repeats) >= LEAST_REPEATS
-            and self.halves_layout >= LAYOUT_SETTLED
-            and (self.halves_stability or 0) <= STABILITY_SETTLED
-            and not self.unsettled_groups
-        )
+        return len(self.repeats) >= LEAST_REPEATS and not self.doubts

@@ -1,4 +1,4 @@
-"""The findings and the methods paragraph, in plain words."""
+"""The findings, in plain words."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tsnemble.dataset import counted
-from tsnemble.report.agreement import LAYOUT_SETTLED, LEAST_REPEATS, STABILITY_SETTLED, Agreement
-from tsnemble.report.subject import Subject, main_name
+from tsnemble.report.agreement import LEAST_REPEATS, Agreement
+from tsnemble.report.subject import Subject, main_name, neighbours_scored
 from tsnemble.report.wording import listed, percent, shortened
 
 _UNSTABLE_BELOW = 0.5
@@ -32,10 +31,6 @@ class Finding:
 
     headline: str
     detail: str
-
-
-def neighbours_scored(result: Subject) -> int:
-    return min(40, (len(result.ids) - 1) // 2)
 
 
 def findings(result: Subject) -> list[Finding]:
@@ -117,7 +112,7 @@ def _of_faithfulness(result: Subject) -> Finding:
     k, kept = neighbours_scored(result), result.scores["recall"][main_name(result)]
     detail = (
         f"That is the share of a row’s {k} nearest neighbours in the data that are among its {k} "
-        f"nearest on the map. A random map would keep {100 * k / (len(result.ids) - 1):.2g}%."
+        f"nearest on the map. A random map would keep {100 * _by_chance(result):.2g}%."
     )
     if result.agreement:
         singles = result.scores["recall"].filter(regex="^repeat-").mean()
@@ -127,10 +122,20 @@ def _of_faithfulness(result: Subject) -> Finding:
     return Finding(f"The map keeps {percent(kept)} of each row’s neighbours in the data.", detail)
 
 
+def _by_chance(result: Subject) -> float:
+    """The recall of a random map."""
+    return neighbours_scored(result) / (len(result.ids) - 1)
+
+
 def _of_comparison(result: Subject) -> Iterator[Finding]:
     if "compare" not in result.maps:
         return
     ours, theirs = result.scores.loc[main_name(result)], result.scores.loc["compare"]
+    if theirs["recall"] < min(2 * _by_chance(result), ours["recall"] / 2):
+        headline = "Your map keeps hardly more neighbours than chance: are its rows in order?"
+        advice = "Its rows are matched to the data’s by id or, with no id in common, by position."
+        yield Finding(headline, advice)
+        return
     detail = (
         f"Its cost is {theirs['cost']:.3f} against {ours['cost']:.3f}. Cost is what t-SNE "
         "minimises, so it favours t-SNE over other methods."
@@ -156,67 +161,6 @@ def _of_more_repeats(agreement: Agreement) -> Finding:
     )
     if unsettled:
         detail += f" Their verdicts differ on {_names(unsettled)}."
-    doubts = {
-        "the overall layout": agreement.halves_layout < LAYOUT_SETTLED,
-        "the rows’ stability": difference > STABILITY_SETTLED,
-        counted(len(unsettled), "verdict"): bool(unsettled),
-    }
-    if changing := [what for what, doubted in doubts.items() if doubted]:
-        return Finding(f"More repeats could change {listed(changing)}.", detail)
+    if agreement.doubts:
+        return Finding(f"More repeats could change {listed(agreement.doubts)}.", detail)
     return Finding("More repeats are unlikely to change these findings.", detail)
-
-
-def methods(result: Subject) -> str:
-    """A paragraph that is enough to make the map again."""
-    manifest = result.manifest
-    params, data, versions = manifest["params"], manifest["data"], dict(manifest["versions"])
-    alpha = f"α = {result.scores['alpha'][main_name(result)]:g}"
-    settings = [
-        f"perplexity {params['perplexity']:.4g}",
-        f"the {params['metric']} metric",
-        f"tail weight {alpha}" + " (learned)" * (params["alpha"] == "auto"),
-        "exact sums over all pairs"
-        if params["method"] == "exact"
-        else "nearest-neighbour affinities",
-        f"the {'default' if params['schedule'] == 'auto' else params['schedule']} schedule",
-        *(
-            f"{name} {params[name]:g}"
-            for name in ("early_exaggeration", "learning_rate", "max_iter")
-            if params[name] not in (None, "auto")
-        ),
-    ]
-    reduced = params["pca_components"]
-    text = (
-        f"{counted(data['rows'], 'row')} of {counted(data['features'], 'feature')}"
-        + (f", reduced to {reduced} principal components," if reduced else "")
-        + f" were mapped to {counted(params['n_components'], 'dimension')} by t-SNE with tsnemble "
-        f"{versions.pop('tsnemble')}, using {listed(settings, len(settings))}. "
-    )
-    k = neighbours_scored(result)
-    if result.agreement:
-        pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"
-        text += (
-            f"It was run {params['n_repeats']} times from random starts (seed "
-            f"{params['random_state']}; the repeats’ seeds were "
-            f"{', '.join(map(str, manifest['seeds']))}). The {params['statistic']} map distances "
-            f"between {pairs} were laid out by classical and then metric multidimensional scaling, "
-            "and t-SNE refined that layout into the consensus map. A row’s stability is the mean "
-            f"share of its {result.agreement.k} nearest map neighbours that two repeats have "
-            "in common. "
-        )
-    else:
-        text += (
-            f"It was run once, from the {params['init']} start (seed {params['random_state']}). "
-        )
-    text += (
-        f"A row’s faithfulness is the share of its {k} nearest neighbours in the data that are "
-        f"among its {k} nearest on the map. "
-    )
-    if len(result.groups):
-        text += (
-            "Labels played no part in the mapping. A group was called apart if its border was a "
-            "bottleneck in the nearest-neighbour graph both of the data and of "
-            f"{'at least 80% of the repeats' if result.agreement else 'the map'}. "
-        )
-    software = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return f"{text}Software: {software}."

@@ -14,9 +14,10 @@ import jinja2
 from markupsafe import Markup
 
 from tsnemble.dataset import as_text
-from tsnemble.report.findings import findings, methods, neighbours_scored
+from tsnemble.report.findings import findings
+from tsnemble.report.methods import methods
 from tsnemble.report.payload import payload
-from tsnemble.report.subject import MAP_TITLES, Subject, main_name, side_by_side
+from tsnemble.report.subject import MAP_TITLES, Subject, main_name, neighbours_scored, side_by_side
 from tsnemble.report.verdicts import VERDICTS
 from tsnemble.report.wording import percent
 

@@ -46,6 +46,10 @@ def main_name(result: Subject) -> str:
     return next(iter(result.maps))
 
 
+def neighbours_scored(result: Subject) -> int:
+    return min(40, (len(result.ids) - 1) // 2)
+
+
 def side_by_side(result: Subject) -> list[str]:
     """The names of the maps to compare, the user's beside the main one."""
     names = [name for name in MAP_TITLES if name in result.maps]

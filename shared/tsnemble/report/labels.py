@@ -1,1 +1,0 @@
-from tsnemble.grouping import Grouping as Grouping

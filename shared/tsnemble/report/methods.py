@@ -1,0 +1,61 @@
+"""The report's methods paragraph."""
+
+from tsnemble.dataset import counted
+from tsnemble.report.subject import Subject, main_name, neighbours_scored
+from tsnemble.report.wording import listed
+
+
+def methods(result: Subject) -> str:
+    """A paragraph that is enough to make the map again."""
+    manifest = result.manifest
+    params, data, versions = manifest["params"], manifest["data"], dict(manifest["versions"])
+    alpha = f"α = {result.scores['alpha'][main_name(result)]:g}"
+    settings = [
+        f"perplexity {params['perplexity']:.4g}",
+        f"the {params['metric']} metric",
+        f"tail weight {alpha}" + " (learned)" * (params["alpha"] == "auto"),
+        "exact sums over all pairs"
+        if params["method"] == "exact"
+        else "nearest-neighbour affinities",
+        f"the {'default' if params['schedule'] == 'auto' else params['schedule']} schedule",
+        *(
+            f"{name} {params[name]:g}"
+            for name in ("early_exaggeration", "learning_rate", "max_iter")
+            if params[name] not in (None, "auto")
+        ),
+    ]
+    reduced = params["pca_components"]
+    text = (
+        f"{counted(data['rows'], 'row')} of {counted(data['features'], 'feature')}"
+        + (f", reduced to {reduced} principal components," if reduced else "")
+        + f" were mapped to {counted(params['n_components'], 'dimension')} by t-SNE with tsnemble "
+        f"{versions.pop('tsnemble')}, using {listed(settings, len(settings))}. "
+    )
+    k = neighbours_scored(result)
+    if result.agreement:
+        pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"
+        text += (
+            f"It was run {params['n_repeats']} times from random starts (seed "
+            f"{params['random_state']}; the repeats’ seeds were "
+            f"{', '.join(map(str, manifest['seeds']))}). The {params['statistic']} map distances "
+            f"between {pairs} were laid out by classical and then metric multidimensional scaling, "
+            "and t-SNE refined that layout into the consensus map. A row’s stability is the mean "
+            f"share of its {result.agreement.k} nearest map neighbours that two repeats have "
+            "in common. "
+        )
+    else:
+        text += (
+            f"It was run once, from the {params['init']} start (seed {params['random_state']}). "
+        )
+    text += (
+        f"A row’s faithfulness is the share of its {k} nearest neighbours in the data that are "
+        f"among its {k} nearest on the map. "
+    )
+    if len(result.groups):
+        text += (
+            "Labels played no part in the mapping. A group was called apart if its border was a "
+            "bottleneck in the nearest-neighbour graph both of the data and of "
+            f"{'at least 80% of the repeats' if result.agreement else 'the map'}. "
+        )
+    software = ", ".join(f"{name} {version}" for name, version in versions.items())
+    return f"{text}Software: {software}."
