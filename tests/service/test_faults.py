@@ -192,7 +192,7 @@ def test_a_corrupt_chunk_is_computed_again_or_is_an_error(either, expected):
     job = either.client.ensemble(X, LABELS, n_repeats=2, random_state=0)
     job.wait(120)
     damage(either, job, "repeat-1.*/map/c/0/0")
-    for path in ("repeats/1", "maps/consensus"):
+    for path in ("repeats/1", "distances", "report"):
         answer = either.http.get(f"/v1/jobs/{job.id}/{path}")
         assert (answer.status_code, "damaged" in answer.text) == (500, True)
     with pytest.raises(CorruptError):

@@ -46,7 +46,7 @@ def measures(work: Workspace, task: Task, team: Team) -> Output:
 
 def groups(work: Workspace, task: Task, team: Team) -> Output:
     """The evidence on each labelled group, from every repeat and from the data."""
-    grouping = Grouping.of(work.run.output(INPUTS).arrays.get("labels"))
+    grouping = Grouping.of(work.run.array_if_any(INPUTS, "labels"))
     if not grouping.names:
         return Output()
     codes, neighbours = grouping.codes, work.affinities.neighbours
@@ -65,4 +65,5 @@ def groups(work: Workspace, task: Task, team: Team) -> Output:
 
 def given_map(work: Workspace) -> Floats | None:
     """The map that the user gave to compare."""
-    return work.run.array(INPUTS, "compare") if "compare" in work.run.manifest["given"] else None
+    given: Floats | None = work.run.array_if_any(INPUTS, "compare")
+    return given

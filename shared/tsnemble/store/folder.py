@@ -140,9 +140,6 @@ class Folder:
         path = zarr.storage.StorePath(ZarrView(place.medium, read_only=False), place.prefix)
         return zarr.Array(zarr.AsyncArray(metadata, path, _WRITE_EVERY_CHUNK))
 
-    def write_rows(self, array: Any, start: int, values: NDArray[Any]) -> None:
-        array[start : start + len(values)] = values
-
     def read_array(self, name: str, rows: slice = slice(None), task: str | None = None) -> Any:
         """Read and verify. `task` is the one to blame, and to run again, for any damage."""
         store = ZarrView(self.medium, read_only=True)

@@ -167,6 +167,9 @@ class Run:
     def array(self, task: str, name: str) -> Any:
         return self.folder.read_array(f"{self._record(task)['folder']}/{name}", task=task)
 
+    def array_if_any(self, task: str, name: str) -> Any:
+        return self.array(task, name) if name in self.array_names(task) else None
+
     def output(self, task: str) -> Output:
         record = self._record(task)
         place, names = self.folder / record["folder"], record["arrays"]
