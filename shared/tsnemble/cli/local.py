@@ -38,7 +38,7 @@ def compute_locally(request: Request, dataset: Dataset, values: Mapping[str, Any
 
 def _open_run(store: Path, params: MapParams, dataset: Dataset, given: Given) -> Run:
     resolved, n_rows = params.resolve(*dataset.shape), dataset.shape[0]
-    limits.check_memory(resolved, n_rows)
+    limits.check_memory(resolved, dataset.features)
     if store.exists():
         _retract_damage(Run.start(Folder.at(store), params, dataset, given))
     else:
