@@ -114,6 +114,37 @@ def test_refusals_say_why_and_can_be_mended(page, embedded):
     expect(page.get_by_role("alert")).to_contain_text("from 1 to 29")
 
 
+def test_an_earlier_upload_is_used_again_and_deleted(page, embedded):
+    data = embedded.client.upload(X, name="earlier.csv")
+    sign_in(page, embedded.token)
+    page.get_by_text("Uploaded data").click()
+    upload = page.get_by_role("row").filter(has_text=data.id)
+    upload.get_by_role("button", name="Use for a new job").click()
+    page.get_by_label("Repeats").fill("2")
+    page.get_by_label("Perplexity").fill("12")
+    page.get_by_role("button", name="Start job").click()
+    job = page.locator("#jobs").get_by_role("row").filter(has_text="earlier.csv")
+    expect(job).to_contain_text("perplexity 12")
+    page.on("dialog", lambda dialog: dialog.accept("1"))
+    job.get_by_role("button", name="Add repeats").click()
+    expect(job).to_contain_text("3 repeats")
+    expect(job.locator(".state")).to_have_text("succeeded")
+    upload.get_by_role("button", name="Delete").click()
+    expect(upload).to_have_count(0)
+    assert data not in embedded.client.datasets()
+
+
+def test_labels_come_from_another_file(page, embedded):
+    sign_in(page, embedded.token)
+    drop(page, "cells.csv", pd.DataFrame(X).add_prefix("g").to_csv(index=False))
+    page.get_by_text("Read it another way").click()
+    table = pd.DataFrame({"kind": LABELS}).to_csv(index=False).encode()
+    file = {"name": "kinds.csv", "mimeType": "text/csv", "buffer": table}
+    page.get_by_label("Labels from another file").set_input_files(file)
+    page.get_by_role("button", name="Read again").click()
+    expect(page.locator("#reading")).to_contain_text("'kind'")
+
+
 def test_the_api_docs_work_offline(page):
     page.goto("/docs")
     expect(page.get_by_text("Submit Job")).to_be_visible()
