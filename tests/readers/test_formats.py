@@ -86,7 +86,7 @@ def test_an_npz_with_two_matrices_needs_a_choice(read, X):
     def save(file):
         np.savez(file, raw=X, scaled=2 * X, y=np.arange(30, dtype=np.uint8) % 3)
 
-    with pytest.raises(InputError, match=r"--use-rep.*'raw', 'scaled'"):
+    with pytest.raises(InputError, match=r"--use-rep.*'raw', 'scaled' and 'y'"):
         read(save)
     data = read(save, use_rep="scaled")
     assert_array_equal(data.features, 2 * X)
@@ -132,7 +132,7 @@ def test_h5ad_says_which_matrix_it_used(read, h5ad, frame, X):
     assert_array_equal(read(h5ad, use_rep="X", drop="gene1").features.toarray(), X[:, 1:])
     assert_array_equal(read(h5ad, use_rep="counts").features, X.round())
     assert read(h5ad, labels="batch").labels.tolist() == [1, 2] * 15
-    with pytest.raises(InputError, match="it has 'X', 'X_pca', 'counts'"):
+    with pytest.raises(InputError, match="it has 'X', 'X_pca' and 'counts'"):
         read(h5ad, use_rep="X_umap")
 
 
@@ -140,3 +140,50 @@ def test_messages_use_the_name_that_the_user_knows(tmp_path):
     with pytest.raises(InputError, match=r"^mine\.csv: .*No such file") as error:
         read_dataset(tmp_path / "upload", ReadOptions(), name="mine.csv")
     assert str(tmp_path) not in str(error.value)
+
+
+def test_a_workbook_shows_its_errors_and_passes_over_hidden_sheets(read, frame, X):
+    def save(file):
+        with pd.ExcelWriter(file, engine="openpyxl") as book:
+            frame.assign(ratio="#DIV/0!").to_excel(book, sheet_name="draft")
+            frame.to_excel(book, sheet_name="final")
+            book.sheets["draft"].sheet_state, book.book.active = "hidden", 1
+
+    assert_array_equal(read(save).features, X)
+    with pytest.raises(InputError, match="'#DIV/0!' is not a number"):
+        read(save, use_rep="draft")
+
+
+def test_what_parquet_marks_as_no_measurement_is_not_a_feature(read, frame, X):
+    table = frame.iloc[:, 2:].assign(
+        run=np.arange(30) // 2 * 5,
+        well=[3, 8] * 15,
+        state=pd.Categorical([2, 7, 9] * 10),
+        took=pd.to_timedelta(np.arange(30) ** 2, "s"),
+        notes=[[1, 2]] * 30,
+    )
+    assert_array_equal(read(table.set_index(["run", "well"]).to_parquet).features, X)
+
+
+def test_a_column_of_targets_is_not_a_second_matrix(read, X):
+    data = read(lambda file: np.savez(file, data=X, target=np.arange(30)[:, None] % 3))
+    assert_array_equal(data.features, X)
+    assert data.labels.tolist() == [0, 1, 2] * 10
+
+
+def test_a_large_npy_stays_on_disk_and_outlives_its_name(read, tmp_path, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(500, 8))
+    monkeypatch.setattr("tsnemble.readers.formats.npy._MAPPED_FROM_BYTES", X.nbytes)
+    monkeypatch.setattr("tsnemble.readers.read.memory_bytes", lambda: X.nbytes - 1)
+    for needs_a_copy in (np.asfortranarray(X), X.astype(int), X.astype(">f8")):
+        with pytest.raises(InputError, match="the limit of"):
+            read(lambda file, array=needs_a_copy: np.save(file, array))
+    data = read(lambda file: np.save(file, X))
+    (tmp_path / "upload").unlink()
+    assert isinstance(data.features.base, np.memmap)
+    assert data.digest == as_dataset(X).digest
+
+
+def test_only_the_chosen_matrix_of_an_h5ad_has_to_fit_in_memory(read, h5ad, monkeypatch):
+    monkeypatch.setattr("tsnemble.readers.read.memory_bytes", lambda: len(h5ad) // 2)
+    assert read(h5ad).shape == (30, 3)

@@ -152,7 +152,7 @@ def test_a_bad_matrix_market_entry_is_not_read_in_part(read, entry):
 
 
 def test_a_file_that_stalls_the_hdf5_library_is_refused(read, monkeypatch):
-    monkeypatch.setattr("tsnemble.readers.hdf5.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("tsnemble.readers.formats.hdf5.PATIENCE_SECONDS", 1)
     content = written(hdf5(lambda root: write_elem(root, "X", VALUES)))
     first_string = content.index(b"GCOL") + 16  # an entry of no length is read for ever
     with pytest.raises(InputError, match="damaged"):
@@ -198,6 +198,17 @@ def test_any_bytes_give_a_table_or_one_sentence(read, content, options):
         return
     assert message.isprintable()
     assert message.endswith(".")
+
+
+def test_a_format_loads_no_other_formats_library(tmp_path):
+    np.save(tmp_path / "x.npy", VALUES)
+    code = (
+        "import pathlib, sys; from tsnemble.readers.read import read_dataset; "
+        "read_dataset(pathlib.Path(sys.argv[1])); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "x.npy"], text=True)
+    libraries = {"anndata", "pyarrow.csv", "pyarrow.parquet", "python_calamine", "scipy.io"}
+    assert not libraries & set(loaded.split())
 
 
 def test_the_options_load_nothing_heavy():

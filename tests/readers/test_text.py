@@ -85,7 +85,7 @@ def test_the_reading_names_all_that_was_left_out(read, frame):
     table = text(frame.assign(who="me", plate=7, spare=None)) + ",,,,,,,,,\nSum,,1,2,3,4,5,,,\n"
     assert read("Title\n\n" + table, drop="gene5").reading == (
         "Read 30 rows of 4 features.",
-        "The features are 'gene1', 'gene2', 'gene3', 'gene4'.",
+        "The features are 'gene1', 'gene2', 'gene3' and 'gene4'.",
         "The ids are in column 'sample'.",
         "The labels are in column 'group'.",
         "Left out as text: 'who'.",
@@ -142,7 +142,7 @@ def test_an_encoding_shows_itself_late_or_is_named(read, frame):
         assert read(f"id,group,a\n{filler}z,é,1\n".encode(encoding)).labels[-1] == "é"
     table = text(frame.assign(group="細胞")).encode("cp932")
     assert read(table, encoding="cp932").labels[0] == "細胞"
-    with pytest.raises(InputError, match="unknown encoding"):
+    with pytest.raises(InputError, match="--encoding"):
         read(table, encoding="runes")
 
 
@@ -164,6 +164,26 @@ def test_numeric_ids_and_labels_are_set_aside(read, frame, X, ids, expected):
     assert "The labels are in column 'Cluster', set aside from the features." in data.reading
 
 
+def test_a_name_alone_does_not_set_measurements_aside(read, frame, X):
+    table = frame.set_axis(["sample", "group", "ID", "index", "target", "x", "y"], axis=1)
+    assert_array_equal(read(text(table)).features, X)
+    counts = table.round().assign(ID=X[:, 0]).rename(columns={"index": "cells", "target": "IDS"})
+    assert read(text(counts)).shape == X.shape
+
+
+def test_row_numbers_are_no_feature_wherever_they_stand(read, frame, X):
+    assert_array_equal(read(text(frame.assign(event=range(500, 530)))).features, X)
+    two_levels = frame.set_axis(pd.MultiIndex.from_product([[4, 9], range(0, 30, 2)]))
+    assert_array_equal(read(text(two_levels, index=True)).features, X)
+
+
+def test_labels_saved_with_a_bare_matrix_are_not_mapped_unasked(read, X):
+    table = savetxt(np.c_[X, np.arange(30) % 3])
+    with pytest.raises(InputError, match="column 6 may be labels; use --labels 6"):
+        read(table)
+    assert read(table, labels="6").labels.tolist() == [0, 1, 2] * 10
+
+
 def test_options_choose_columns(read, frame, X):
     table = text(frame.assign(dose=[1, 2] * 15, cluster=[3, 4, 5] * 10))
     data = read(table, labels="DOSE", features="gene*,cluster", drop="gene1, 4")
@@ -179,8 +199,17 @@ def test_the_default_column_names_of_pandas_are_not_a_row(read, X, index):
         assert_array_equal(read(text(pd.DataFrame(values), index=index)).features, values)
 
 
-@pytest.mark.parametrize("names", [[0.5, 1.0, 1.5, 2.0, 2.5], [7157, 672, 675, 1956, 60]])
-def test_a_first_row_of_unusual_numbers_needs_a_word_from_the_user(read, X, names):
+@pytest.mark.parametrize(
+    "names",
+    [
+        [0.5, 1.0, 1.5, 2.0, 2.5],
+        [7157, 672, 675, 1956, 60],
+        [101.07, 133.06, 147.08, 180.06, 255.2],
+    ],
+)
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_first_row_of_unusual_numbers_needs_a_word_from_the_user(read, X, names, whole):
+    X = X.astype(int) if whole else X
     table = text(pd.DataFrame(X, columns=names))
     with pytest.raises(InputError, match=r"line 1 .* --header"):
         read(table)

@@ -1,8 +1,8 @@
 """What a user can say about a file, and what a server will bear. Light enough for `--help`."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -24,10 +24,12 @@ class ReadOptions(BaseModel):
     drop: str | None = Field(
         None, description="leave these columns out: names between commas, * for any letters"
     )
-    transpose: bool = Field(False, description="the samples are the file's columns, not its rows")
+    transpose: bool | None = Field(
+        None, description="whether the samples are the file's columns rather than its rows"
+    )
     use_rep: str | None = Field(
         None,
-        description="the matrix to map: X, a layer or an obsm key of an .h5ad, an array of an "
+        description="the matrix to map: X, raw, a layer or an obsm key of an .h5ad, an array of an "
         ".npz, or a sheet of a workbook",
     )
     header: Literal["auto", "yes", "no"] = Field(
@@ -37,7 +39,7 @@ class ReadOptions(BaseModel):
         "auto", description="the decimal mark of numbers written as text"
     )
     encoding: str | None = Field(
-        None, description="a text file's encoding, such as cp1252; by default it is detected"
+        None, description="a text file's encoding, if neither Unicode nor Windows-1252"
     )
 
 
@@ -45,36 +47,35 @@ class ReadOptions(BaseModel):
 class Limits:
     """The most that a file may hold, checked before its contents are loaded."""
 
-    max_bytes: int = 2**63  # once unpacked, and as a matrix in memory
+    max_bytes: int = 2**63  # once unpacked, and as a matrix
     max_rows: int = 2**63
     max_columns: int = 2**63
+    max_memory: int = 2**63  # like `max_bytes`, but what stays on disk does not count
 
-    def check_bytes(self, size: int) -> None:
-        if size > self.max_bytes:
-            raise InputError(
-                f"The data unpacks to more than the limit of {self.max_bytes:,} bytes."
-            )
+    def check_bytes(self, size: int, *, on_disk: bool = False) -> None:
+        if size > (limit := self.max_bytes if on_disk else min(self.max_bytes, self.max_memory)):
+            raise InputError(f"The data unpacks to more than the limit of {limit:,} bytes.")
 
     def check_shape(self, rows: int, columns: int, margin: int = 0) -> None:
-        if rows > self.max_rows + margin or columns > self.max_columns + margin:
-            over = rows > self.max_rows + margin
-            count, limit = (rows, self.max_rows) if over else (columns, self.max_columns)
-            raise InputError(
-                f"The data has {count:,} {'rows' if over else 'columns'}, "
-                f"over the limit of {limit:,}."
-            )
+        sides = (rows, "rows", self.max_rows), (columns, "columns", self.max_columns)
+        for count, what, limit in sides:
+            if count > limit + margin:
+                raise InputError(f"The data has {count:,} {what}, over the limit of {limit:,}.")
 
     def check_table(self, rows: int, columns: int) -> None:
-        self.check_shape(rows, columns, _MARGIN)
+        self._check_either_way((rows, columns), _MARGIN)
         self.check_bytes(8 * rows * columns)
 
-    def check_dense(self, shape: tuple[int, ...], item_bytes: int) -> None:
-        self.check_shape(math.prod(shape[:1]), math.prod(shape[1:]))
-        self.check_bytes(math.prod(shape) * max(item_bytes, 4))
+    def check_dense(self, shape: tuple[int, ...], item_bytes: int, on_disk: bool = False) -> None:
+        self._check_either_way(shape)
+        self.check_bytes(math.prod(shape) * max(item_bytes, 4), on_disk=on_disk)
 
     def check_sparse(self, shape: tuple[int, ...], entries: int) -> None:
-        self.check_shape(math.prod(shape[:1]), math.prod(shape[1:]))
+        self._check_either_way(shape)
         self.check_bytes(12 * (entries + sum(shape)))
 
-    def transposed(self) -> Self:
-        return replace(self, max_rows=self.max_columns, max_columns=self.max_rows)
+    def _check_either_way(self, shape: tuple[int, ...], margin: int = 0) -> None:
+        """Until a file is read, its samples may be its rows or its columns."""
+        rows, columns = math.prod(shape[:1]), math.prod(shape[1:])
+        if columns > self.max_rows + margin or rows > self.max_columns + margin:
+            self.check_shape(rows, columns, margin)

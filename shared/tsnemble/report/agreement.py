@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsnemble.dataset import counted
+from tsnemble.wording import counted
 
 LEAST_REPEATS = 4  # to tell an outlier, or to compare halves
 _LAYOUT_SETTLED, _STABILITY_SETTLED = 0.9, 0.1

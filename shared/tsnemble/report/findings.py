@@ -8,7 +8,8 @@ import numpy as np
 
 from tsnemble.report.agreement import LEAST_REPEATS, Agreement
 from tsnemble.report.subject import Subject, main_name, neighbours_scored
-from tsnemble.report.wording import listed, percent, shortened
+from tsnemble.report.wording import percent, shortened
+from tsnemble.wording import listed
 
 _UNSTABLE_BELOW = 0.5
 _MOST_CONTINUA = 4

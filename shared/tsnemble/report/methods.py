@@ -1,8 +1,7 @@
 """The report's methods paragraph."""
 
-from tsnemble.dataset import counted
 from tsnemble.report.subject import Subject, main_name, neighbours_scored
-from tsnemble.report.wording import listed
+from tsnemble.wording import counted, listed
 
 
 def methods(result: Subject) -> str:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
-from tsnemble.report.wording import listed, percent
+from tsnemble.report.wording import percent
+from tsnemble.wording import listed
 
 Arrays = Mapping[str, NDArray[Any]]
 Partners = list[tuple[str, int]]

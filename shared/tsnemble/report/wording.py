@@ -1,17 +1,8 @@
 """Small pieces of English."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from tsnemble.dataset import as_text
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    """As in "A, B and C", or in "A, B and 12 others"."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} others"]
-    comma = "; " if any(", " in item for item in items) else ", "
-    return " and ".join([comma.join(items[:-1]), items[-1]] if len(items) > 1 else items)
 
 
 def percent(share: float) -> str:

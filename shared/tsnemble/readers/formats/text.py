@@ -2,29 +2,27 @@
 
 import csv
 import re
-from codecs import BOM_UTF8
 from itertools import chain
 
+import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from tsnemble.errors import InputError
-from tsnemble.readers.cells import Decimal, Table, decimal_mark
-from tsnemble.readers.layout import (
+from tsnemble.readers.files import File, parsing
+from tsnemble.readers.options import Limits, ReadOptions
+from tsnemble.readers.tables.cells import Decimal, Table, decimal_mark, is_measured
+from tsnemble.readers.tables.layout import (
     HEAD_ROWS,
     NO_ROWS,
     Layout,
     Row,
     build_table,
     find_layout,
-    is_measured,
     is_remark,
     ragged,
 )
-from tsnemble.readers.options import Limits, ReadOptions
-from tsnemble.readers.source import parsing, quoted
 
 # A table has too few words to tell more code pages apart: the others have to be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -33,67 +31,50 @@ _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _GLANCE = 4096  # the characters of a line that decide the separator
 
 
-def read_text(data: bytes, options: ReadOptions, limits: Limits) -> Table:
-    data, notes = _as_utf8(data, options.encoding)
-    lines = _head_lines(data)
-    separator = _separator(
-        [line[:_GLANCE].decode(errors="ignore") for line in lines], options.decimal
-    )
-    # Blank lines are padded to the table's width, so its size can far exceed the file's.
-    rows = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
-    fields = (len(line.split(None if separator == " " else separator.encode())) for line in lines)
-    limits.check_table(rows, max(fields, default=0))
-
+def read(file: File, options: ReadOptions) -> Table:
+    data, encoding = _as_utf8(file, options.encoding)
+    separator = _separator(_head_lines(data), options.decimal)
+    line_count = _check_size(data, separator, file.limits)
     data = _without_padding(data, separator)
-    lines = _head_lines(data)
-    with parsing("a table"):
-        reader = csv.reader((line.decode() for line in lines), delimiter=separator)
-        head, ends = [], [0]
-        for row in reader:
-            # NumPy's "# " before a header is no field, even between spaces.
-            row = ["#" + row[1], *row[2:]] if separator == " " and row[:-1][:1] == ["#"] else row
-            head.append([cell.strip() for cell in row])
-            ends.append(reader.line_num)
-    layout = find_layout(head, "line", options, spaced=separator == " ")
-    body = memoryview(data)[sum(map(len, lines[: ends[layout.start]])) :]
-    columns, skipped = _split(body, layout, separator, max(map(len, lines)), b'"' in data)
-    if layout.start + len(columns[0]) + len(skipped) < rows:
-        _refuse_open_quote(columns, layout, separator)
 
-    decimal = options.decimal
-    if decimal == "auto":
-        decimal = _decimal(columns, separator)
-    if decimal == "comma":
-        notes.append("Numbers have decimal commas.")
+    lines = _head_lines(data)
+    head, starts = _head_rows(lines, separator)
+    layout = find_layout(head, "line", options, spaced=separator == " ")
+    body = memoryview(data)[sum(map(len, lines[: starts[layout.start]])) :]
+    columns, skipped = _split(body, layout, separator, max(map(len, lines)), b'"' in data)
+    if layout.start + len(columns[0]) + len(skipped) < line_count:
+        _refuse_open_quote(columns, layout, separator)
+    del data, body  # the matrix needs the room
+
+    decimal = _decimal(columns, separator) if options.decimal == "auto" else options.decimal
     table = build_table(layout, columns, decimal, skipped)
-    table.notes[:0] = notes
+    if decimal == "comma":
+        table.notes.append("Numbers have decimal commas.")
+    if not encoding.startswith("utf"):
+        table.notes.append(f"The text was read as {encoding}; --encoding chooses another.")
     return table
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    notes = []
-    if not encoding:
-        match = from_bytes(_telling_part(data), cp_isolation=_ENCODINGS, threshold=1).best()
-        if match is None or "\0" in str(match):
-            raise InputError(
-                "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
-                "if it is text in an unusual encoding, name that with --encoding."
-            )
-        encoding = match.encoding
-        if encoding == "cp1252":
-            notes.append("The text was read as cp1252; if letters look wrong, name its --encoding.")
-    if encoding != "utf_8":
-        with parsing(quoted(encoding)):
-            data = data.decode(encoding).encode()
-    return data.removeprefix(BOM_UTF8), notes
+def _as_utf8(file: File, named: str | None) -> tuple[bytes, str]:
+    file.limits.check_bytes(file.path.stat().st_size)
+    encodings = ["utf_8", named] if named else _ENCODINGS
+    text = charset_normalizer.from_path(
+        file.path, cp_isolation=encodings, threshold=1, preemptive_behaviour=False
+    ).best()
+    if text is None or "\0" in str(text):
+        raise InputError(
+            "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
+            "if it is text, name the right encoding with --encoding."
+        )
+    return text.output(), text.encoding
 
 
-def _telling_part(data: bytes, size: int = 2**20) -> bytes:
-    """The first stretch that is not all ASCII, ending on a whole character."""
-    starts = range(0, len(data), size)
-    start = next((i for i in starts if not data[i : i + size].isascii()), 0)
-    stop = next((i for i in range(start + size, len(data), 4) if data[i - 1] < 128), len(data))
-    return data[start:stop]
+def _check_size(data: bytes, separator: str, limits: Limits) -> int:
+    """Count the lines. Blank ones are padded, so a table can be far larger than its file."""
+    count = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
+    between = None if separator == " " else separator.encode()
+    limits.check_table(count, max((len(x.split(between)) for x in _head_lines(data)), default=0))
+    return count
 
 
 def _head_lines(data: bytes) -> list[bytes]:
@@ -108,8 +89,22 @@ def _head_lines(data: bytes) -> list[bytes]:
     return lines
 
 
-def _separator(lines: list[str], decimal: Decimal) -> str:
+def _head_rows(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
+    """Return the rows, and the line at which each starts: a quoted cell may span several."""
+    rows, starts = [], [0]
+    with parsing("a table"):
+        reader = csv.reader((line.decode() for line in lines), delimiter=separator)
+        for row in reader:
+            # NumPy's "# " before a header is no field, even between spaces.
+            row = ["#" + row[1], *row[2:]] if separator == " " and row[:-1][:1] == ["#"] else row
+            rows.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+    return rows, starts
+
+
+def _separator(head: list[bytes], decimal: Decimal) -> str:
     """The separator that splits most of the lower lines, and sets the most numbers free."""
+    lines = [line[:_GLANCE].decode(errors="ignore") for line in head]
     lines = [line.strip("\r\n") for line in lines if re.search(r"\w", line)]
     lines = [line for line in lines if not is_remark([line])] or lines
     lines = lines[len(lines) // 2 :][:30]

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsnemble.dataset import counted
 from tsnemble.errors import InputError
-from tsnemble.readers.cells import Table
-from tsnemble.readers.columns import Column, columns_of, pick_ids, pick_labels
-from tsnemble.readers.source import find, left_out, listed, quoted
+from tsnemble.readers.choosing import find
+from tsnemble.readers.source import Annotation, left_out
+from tsnemble.readers.tables.cells import Table
+from tsnemble.readers.tables.columns import Column, columns_of, pick_ids, pick_labels
+from tsnemble.wording import counted, quoted, quoted_list
 
 
 def match_labels(
     table: Table, wanted: str | None, ids: NDArray[Any] | None
-) -> tuple[NDArray[Any], list[str]]:
+) -> tuple[Annotation, list[str]]:
     """Return a label for each of the data's rows: by id if both have ids, or else in order."""
     columns = columns_of(table)
     labels = columns[find(wanted, table.column_names())] if wanted else None
@@ -25,22 +26,25 @@ def match_labels(
     columns = [column for column in columns if column is not key]
     labels = labels or (columns[0] if len(columns) == 1 else pick_labels(columns))
     if labels is None:
-        raise InputError(f"Choose the column with --labels from {listed(table.column_names())}.")
+        raise InputError(
+            f"Choose the column with --labels from {quoted_list(table.column_names())}."
+        )
     notes = left_out(
         [c.name for c in columns if c is not labels], "the labels file's other columns"
     )
 
-    origin = f"The labels are in {labels.title} of the labels file"
+    origin = f"{labels.title} of the labels file"
     if (
         names is None
         or key is None
         or (key.is_unnamed and key.is_counter and not _shared(key, names))
     ):
-        return labels.label_values(), [f"{origin}, taken in order.", *notes]
+        return Annotation(labels.label_values(), f"{origin}, taken in order"), notes
     rows = _rows_of(names, key, labels)
     if unused := len(table.numbers) - len(np.unique(rows)):
         notes.append(f"Left out {counted(unused, 'label')} for which the data has no row.")
-    return labels.label_values()[rows], [f"{origin}, matched by the ids in {key.title}.", *notes]
+    origin += f", matched by the ids in {key.title}"
+    return Annotation(labels.label_values()[rows], origin), notes
 
 
 def _shared(column: Column, ids: pd.Index) -> int:

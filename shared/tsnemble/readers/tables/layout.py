@@ -9,25 +9,24 @@ from typing import Self, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from tsnemble.dataset import counted
 from tsnemble.errors import InputError
-from tsnemble.readers.cells import (
+from tsnemble.readers.options import ReadOptions
+from tsnemble.readers.tables.cells import (
     MEASURED,
     MISSING,
     Decimal,
     Kind,
     Table,
+    is_measured,
     parse_columns,
-    trimmed,
 )
-from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import names_features, names_ids, names_labels, quoted
+from tsnemble.readers.tables.first_row import could_name_rows, is_header
+from tsnemble.wording import counted, quoted
 
 Row: TypeAlias = list[str]  # cells without the spaces around them
 
 NO_ROWS = "The file has no rows of data."
 HEAD_ROWS = 500  # the most rows that are looked at to find the header
-is_measured = re.compile(MEASURED).fullmatch
 _is_value = re.compile(f"{MEASURED}|{MISSING}").fullmatch
 _is_total = re.compile(r"(grand |column )?(totals?|sum|mean|average|median):?", re.I).fullmatch
 
@@ -113,18 +112,12 @@ def find_layout(head: Sequence[Row], unit: str, options: ReadOptions, spaced: bo
     body = _Body.of(head)
     width = body.width
     first = next((i for i, row in enumerate(head) if body.fits(row)), len(head))
-    above = [i for i in range(first) if any(head[i])]
-    header = None if options.header == "no" else _header_row(head, above, body)
+    header = None if options.header == "no" else _header_row(head[:first], body)
     if header is None:
-        # A first row that is damaged must not pass for a title.
-        first = next((i for i in above if body.nearly_fits(head[i])), first)
-        first = head.index(body.rows[0]) if first == len(head) else first
-        for row in head[:first]:
-            like_header = sum(map(bool, row)) > max(2, body.used / 2) and not is_remark(row)
-            if like_header and not spaced and len(row) != width:
-                raise ragged(first + 1, head[first], len(row))
-        if options.header == "no" or not (
-            options.header == "yes" or _numbers_are_names(head[first], body, f"{unit} {first + 1}")
+        first = _first_row(head, first, body, spaced)
+        row, place = head[first], f"{unit} {first + 1}"
+        if options.header == "no" or (
+            options.header == "auto" and not is_header(row, body.others(row), body.numeric, place)
         ):
             return Layout(unit, width, first, None)
         header = first
@@ -132,7 +125,7 @@ def find_layout(head: Sequence[Row], unit: str, options: ReadOptions, spaced: bo
     names = _uncommented(head[header])
     # R leaves out the name of the row names; a separator at the end of each row looks the same.
     row_names = len(names) < width and any(body.columns[-1])
-    if row_names and 0 in body.numeric and not _could_name_rows(body.columns[0]):
+    if row_names and 0 in body.numeric and not could_name_rows(body.columns[0]):
         raise ragged(first + 1, head[first], len(names))
     if len(names) < width - 1 or any(names[width:]):
         raise ragged(header + 1, head[header], width, header=False)
@@ -160,9 +153,9 @@ def build_table(
     table = Table(
         layout.names,
         *parse_columns(columns, decimal),
-        text=lambda column: trimmed(columns[column]),
+        cells=columns.__getitem__,
         place=lambda row: f"{unit} {lines[row]}",
-        row_names=layout.row_names,
+        marked=[0] if layout.row_names else [],
         notes=notes,
     )
     if (empty := (table.kinds == Kind.EMPTY.value).all(axis=1)).any():
@@ -187,19 +180,26 @@ def _mostly_measured(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(is_measured(cell)) for cell in cells) > sum(map(bool, cells))
 
 
-def _could_name_rows(cells: Sequence[str]) -> bool:
-    return all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
-
-
 def _uncommented(row: Row) -> Row:
     """NumPy writes "# " before a header."""
     return [row[0].removeprefix("#").strip(), *row[1:]]
 
 
-def _header_row(head: Sequence[Row], above: list[int], body: _Body) -> int | None:
+def _first_row(head: Sequence[Row], fitting: int, body: _Body, spaced: bool) -> int:
+    """Where a table with no header of words starts. A damaged row must not pass for a title."""
+    first = next((i for i in range(fitting) if body.nearly_fits(head[i])), fitting)
+    first = head.index(body.rows[0]) if first == len(head) else first
+    for row in head[:first]:
+        like_header = sum(map(bool, row)) > max(2, body.used / 2) and not is_remark(row)
+        if like_header and not spaced and len(row) != body.width:
+            raise ragged(first + 1, head[first], len(row))
+    return first
+
+
+def _header_row(head: Sequence[Row], body: _Body) -> int | None:
     """The row nearest to the data that names most columns, or the top one of several such."""
     width, used = body.width, body.used
-    for i in reversed(above):
+    for i in reversed([i for i, row in enumerate(head) if any(row)]):
         names = _uncommented(head[i])
         # The name of a first column of row numbers is often left empty.
         cells = [names[j] for j in body.numeric if j or names[0]] if len(names) == width else names
@@ -214,53 +214,3 @@ def _header_row(head: Sequence[Row], above: list[int], body: _Body) -> int | Non
                 i -= 1
             return i
     return None
-
-
-def _numbers_are_names(row: Row, body: _Body, place: str) -> bool:
-    """Whether a first row of numbers is a header, such as pandas' 0, 1, 2 or wavelengths."""
-    others = body.others(row)[-100:]
-    if not others or len(row) != body.width:
-        return False
-    for i, cell in enumerate(row):
-        telling = (
-            names_ids(cell) or names_labels(cell) or names_features(cell) or (i, cell) == (0, "")
-        )
-        if telling and not any(other[i] == cell for other in others):
-            # An empty corner above fractions is a missing value instead.
-            return bool(cell) or 0 not in body.numeric or _could_name_rows([o[0] for o in others])
-
-    numeric = [i for i in body.numeric if is_measured(row[i])]
-
-    def is_whole(cells: Row) -> bool:
-        return all(cells[i].lstrip("-").isdigit() for i in numeric)
-
-    def steps(cells: Row) -> set[float]:
-        digits = [cells[i].replace(",", ".") for i in numeric]
-        plain = all(re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", cell) for cell in digits)
-        return set(np.diff(np.array(digits, float)).round(9)) if plain else {0.0}
-
-    def is_scale(cells: Row) -> bool:
-        gaps = steps(cells) or {0.0}
-        ordered = min(gaps) > 0 or max(gaps) < 0
-        return ordered and (len(numeric) >= 10 or (len(gaps) == 1 and len(numeric) >= 4))
-
-    counts = [row[i] for i in numeric] in (
-        [str(i + s) for i in range(len(numeric))] for s in (0, 1)
-    )
-    whole = sum(map(is_whole, others))
-    if counts and (whole < len(others) or len(numeric) >= 8) and steps(others[-1]) != {1.0}:
-        return bool(numeric)
-    # Such as years above fractions.
-    codes = (
-        is_whole(row)
-        and not whole
-        and len(others) > 5
-        and len({row[i] for i in numeric}) == len(numeric) > 1
-    )
-    scale = is_scale(row) and not any(map(is_scale, others))
-    if codes or scale or (counts and row[0] == "0" and len(numeric) > 1):
-        raise InputError(
-            f"The numbers in {place} are unlike the rest, so they may be column names or data; "
-            "say which with --header yes or --header no."
-        )
-    return False

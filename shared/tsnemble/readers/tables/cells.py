@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Literal, Self, TypeAlias
@@ -27,6 +27,7 @@ MISSING = r"(?i:n[./]?[ad]\.?|[+-]?(nan|inf|infinity)|null|none|missing|<na>|#n/
 MEASURED = (
     f"[(+−-]?[$€£¥~]? ?({NUMBER['point']}|{NUMBER['comma']}) ?[%$€£¥*)]?|[<>≤≥].+|#[A-Z/0]+[!?]"
 )
+is_measured = re.compile(MEASURED).fullmatch
 
 
 class Kind(IntEnum):
@@ -44,10 +45,13 @@ class Table:
     names: Sequence[str] | None  # None if there is no header
     numbers: NDArray[np.floating[Any]]
     kinds: NDArray[np.uint8]
-    text: Callable[[int], pa.Array]  # one column's cells as they were written
+    cells: Callable[[int], pa.ChunkedArray]  # one column as it was written
     place: Callable[[int], str]  # where in the file a row is, such as "line 8"
-    row_names: bool = False  # whether the file itself marks the first column as naming the rows
+    marked: Container[int] = ()  # columns that the file itself marks as row names or categories
     notes: list[str] = field(default_factory=list)
+
+    def text(self, column: int) -> pa.Array:
+        return _trimmed(self.cells(column))
 
     def column_names(self) -> list[str]:
         """Columns with no name go by their position."""
@@ -60,7 +64,7 @@ class Table:
             self,
             numbers=self.numbers[rows],
             kinds=self.kinds.T.take(rows, axis=1).T,
-            text=lambda column: self.text(column).take(rows),
+            cells=lambda column: self.cells(column).take(rows),
             place=lambda row: self.place(rows[row]),
             notes=[*self.notes, note],
         )
@@ -98,13 +102,13 @@ def _parse_block(
         missing = ~np.isfinite(values[i]) * Kind.MISSING
         kinds[i] = np.where(columns[i].is_null().to_numpy(), Kind.EMPTY, missing)
     if mixed:
-        text = trimmed(pa.chunked_array([part for i in mixed for part in columns[i].chunks]))
+        text = _trimmed(pa.chunked_array([part for i in mixed for part in columns[i].chunks]))
         values[mixed], kinds[mixed] = (
             x.reshape(len(mixed), -1) for x in _parse_each(text, decimal)
         )
 
 
-def trimmed(column: pa.ChunkedArray) -> pa.Array:
+def _trimmed(column: pa.ChunkedArray) -> pa.Array:
     text = column.cast(pa.large_string()).combine_chunks()
     return pc.utf8_trim_whitespace(text).fill_null("")
 

@@ -1,0 +1,5 @@
+"""A module for each format, imported only when a file needs it.
+
+Each has `read(file, options)`, which returns a `Source`, or a `Table` for `readers.tables` to sort
+into ids, labels and features.
+"""
