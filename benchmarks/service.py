@@ -88,9 +88,10 @@ def fill(store, job, count):
     job.wait()
     keys = [f"jobs/{job.id}", *(f"runs/{job.id}/{key}" for key in ("run.json", "ends/10"))]
     originals, ids = {key: store.root.read(key) for key in keys}, [new_id() for _ in range(count)]
+    root = store.root.volatile()
     for id in ids:
         for key, content in originals.items():
-            store.root.write(key.replace(job.id, id), content.replace(job.id.encode(), id.encode()))
+            root.write(key.replace(job.id, id), content.replace(job.id.encode(), id.encode()))
     return ids
 
 

@@ -207,7 +207,13 @@ def test_deleting_a_running_job_leaves_nothing(service, endless):
     endless.delete()
     with pytest.raises(NotFoundError):
         endless.status()
-    until(lambda: not any(endless.id in key for key in service.store.root.listing()))
+    for id in (endless.id, endless.last_status.dataset):
+        until(lambda id=id: not any(id in key for key in service.store.root.listing()))
+
+
+def test_an_upload_outlasts_its_jobs(service, data):
+    service.client.embed(data).delete()
+    assert data in service.client.datasets()
 
 
 def test_a_dataset_stays_until_its_jobs_have_ended(service, endless, expected):

@@ -17,13 +17,12 @@ import redis
 from tests.service.cluster import Cluster, free_port, until
 from tests.service.conftest import QUICK, X, assert_same_maps, blobs
 from tsnemble import Result
-from tsnemble.errors import ConflictError, ServiceError
-from tsnemble.readers.options import ReadOptions
+from tsnemble.errors import ConflictError, InputError, ServiceError
 from tsnemble.sdk.models import EnsembleRequest
 from tsnemble.service import sweeper
 from tsnemble.service.admission import extend, submit
 from tsnemble.service.broker import CeleryQueue
-from tsnemble.service.datasets import ingest
+from tsnemble.service.datasets import ReceivedFile, ingest
 from tsnemble.service.dispatch import advance
 from tsnemble.service.job import Job
 from tsnemble.service.leases import Attempt, Lease
@@ -41,7 +40,7 @@ class Bench:
 
     def job(self, X=X, **params):
         np.save(path := self.folder / "X.npy", X)
-        dataset = ingest(self.settings, new_id(), path, "X", ReadOptions(), None, ())
+        dataset = ingest(self.settings, new_id(), ReceivedFile(path, "X"))
         request = EnsembleRequest(kind="ensemble", dataset=dataset.id, params=params)
         return submit(self.store, self.settings, request, None)
 
@@ -109,6 +108,13 @@ def test_a_damaged_job_holds_up_no_other(bench):
     damaged.run.folder.write("run.json", b"{")
     bench.sweeper().sweep()
     assert bench.queue.waiting() == {f"{sound.id}.affinities.0"}
+
+
+def test_the_data_counts_towards_a_jobs_memory(bench):
+    bench.settings = Settings(**bench.cluster.settings, max_memory_bytes=2**26 + 2**28 + 10**7)
+    bench.job(blobs(120, 10)[0])
+    with pytest.raises(InputError, match="MAX_MEMORY_BYTES"):
+        bench.job(blobs(120, 10_000)[0])
 
 
 def test_a_job_never_mixes_two_releases(bench, monkeypatch):

@@ -15,7 +15,7 @@ function build(row, job) {
   $(".csv", row).onclick = acting(() => saveCsv(job));
   $(".extend", row).onclick = acting(() => addRepeats(job));
   $(".cancel", row).onclick = jobs.changing(`${job.id}/cancel`, "POST");
-  const question = `Delete this job on ${job.name}, with its results? Its file stays under “Uploaded data”.`;
+  const question = `Delete this job on ${job.name}, with its results? A file that was uploaded here stays under “Uploaded data”.`;
   $(".delete", row).onclick = jobs.changing(job.id, "DELETE", question);
 }
 

@@ -12,7 +12,7 @@ from tsnemble.errors import InputError, StoreError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DatasetInfo, DatasetPage
 from tsnemble.service.child import ChildLost
-from tsnemble.service.datasets import Upload, ingest, remove_dataset
+from tsnemble.service.datasets import ReceivedFile, Upload, ingest, remove_dataset
 from tsnemble.service.records import new_id
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
@@ -29,6 +29,7 @@ class UploadForm(ReadOptions):
         max_length=100,
         description="from a client that has read the user's file itself: what it found",
     )
+    for_one_job: bool = Field(False, description="remove the dataset when its job is deleted")
 
 
 @router.post("", status_code=201, responses=documented(400, 413, 507))
@@ -44,10 +45,10 @@ async def upload_dataset(
     options = ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
     path = await _saved(form.file, scratch / "data")
     labels = await _saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
+    file = ReceivedFile(path, name, options, labels, tuple(form.reading), form.for_one_job)
     id = new_id()
     try:
-        arguments = backend.settings, id, path, name, options, labels, form.reading
-        dataset = await backend.readers.call(ingest, *arguments)
+        dataset = await backend.readers.call(ingest, backend.settings, id, file)
     except (ChildLost, StoreError) as error:
         await run_in_threadpool(backend.store.check)  # a lost store is worth another try
         await run_in_threadpool(remove_dataset, backend.store, id)

@@ -72,5 +72,5 @@ def cancel_job(job: IdInPath, backend: TheBackend) -> JobStatus:
 
 @router.delete("/{job}", status_code=204, responses=documented(404))
 def remove_job(job: IdInPath, backend: TheBackend) -> None:
-    """Stop a job, and remove it with its results. Its dataset stays."""
+    """Stop a job, and remove it with its results. Its dataset stays, unless `for_one_job`."""
     delete_job(backend.store, job)

@@ -70,7 +70,7 @@ class Client:
         parsed.resolve(*shape)
 
         uploads = {role: self.upload(points, name=role).id for role, points in given.items()}
-        data = X if isinstance(X, DatasetInfo) else self.upload(X, name=name)
+        data = X if isinstance(X, DatasetInfo) else self._upload(X, None, name, for_one_job=True)
         request = {"kind": kind, "dataset": data.id, "params": parsed.model_dump() | uploads}
         try:
             response = self._connection.call("POST", "/v1/jobs", json=request)
@@ -88,6 +88,9 @@ class Client:
     ) -> DatasetInfo:
         """Send a matrix, or a file with the reader's `options`, for any number of jobs to use."""
         fields = validated(ReadOptions, options).model_dump(exclude_defaults=True)
+        return self._upload(data, y, name, **fields)
+
+    def _upload(self, data: Any, y: Any, name: str | None, **fields: Any) -> DatasetInfo:
         with ExitStack() as stack:
             if isinstance(data, str | Path):
                 if y is not None:

@@ -47,7 +47,7 @@ class Job:
         return self
 
     def delete(self) -> None:
-        """Stop the job, and remove it with its results. Its dataset stays."""
+        """Stop the job, and remove it with its results. Only data from `Client.upload` stays."""
         self._connection.delete(self._path)
 
     def wait(self, timeout: float | None = None, progress: bool | None = None) -> JobStatus:

@@ -30,7 +30,9 @@ def submit(store: Store, settings: Settings, request: JobRequest, key: str | Non
     upload = Upload(store, request.dataset)
     params, given = _parse(store, request, upload)
     resolved = params.resolve(*upload.shape)
-    _check_limits(store, settings, resolved, upload.shape[0])
+    rows, info = upload.shape[0], upload.info
+    data_bytes = info.n_bytes + limits.search_bytes(resolved, rows, info.n_values)
+    _check_limits(store, settings, resolved, rows, asked.job, data_bytes)
     id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
     store.active.write(f"{id}.{size_of(resolved)}", b"")
     Run.start(store.runs / id, params, upload, given)
@@ -76,7 +78,7 @@ def _parse(store: Store, request: JobRequest, upload: Upload) -> tuple[MapParams
 
 
 def _check_limits(
-    store: Store, settings: Settings, params: MapParams, rows: int, id: str | None = None
+    store: Store, settings: Settings, params: MapParams, rows: int, id: str, data_bytes: int = 0
 ) -> None:
     def check(setting: str, need: int, words: str, advice: str = "") -> None:
         if need > (limit := int(getattr(settings, setting))):
@@ -89,7 +91,8 @@ def _check_limits(
     check("max_iter", params.max_iter or 0, "max_iter is {}")
     matrix, advice = limits.matrix_bytes(params, rows), ": use consensus='landmark'"
     check("max_matrix_bytes", matrix, "The distance matrix takes {} bytes", advice)
-    check("max_memory_bytes", limits.peak_bytes(params, rows), "The job needs {} bytes of memory")
+    memory = limits.peak_bytes(params, rows) + data_bytes
+    check("max_memory_bytes", memory, "The job needs {} bytes of memory")
     if folder := store.root.path:
         limits.check_disk(params, rows, folder)
     if len(store.active_jobs() - {id}) >= settings.max_queued_jobs:

@@ -1,6 +1,7 @@
 """Uploaded data: read once, and kept as arrays that any worker can load."""
 
-from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,24 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from tsnemble.dataset import Matrix
-from tsnemble.errors import ConflictError
+from tsnemble.errors import ConflictError, CorruptError, NotFoundError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.service.settings import Settings
 from tsnemble.service.store import Store, StoredDataset, open_store
 
 _CSR = ("data", "indices", "indptr")
+
+
+@dataclass(frozen=True)
+class ReceivedFile:
+    """A user's file, with what its sender said of it."""
+
+    path: Path
+    name: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    labels_file: Path | None = None
+    reading: tuple[str, ...] = ()
+    for_one_job: bool = False
 
 
 class Upload:
@@ -53,40 +66,47 @@ class Upload:
         return np.asarray((self._store.data / self.info.id).read_array(name))
 
 
-def ingest(
-    settings: Settings,
-    id: str,
-    path: Path,
-    name: str,
-    options: ReadOptions,
-    labels_file: Path | None,
-    reading: Sequence[str],
-) -> StoredDataset:
+def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
     """Read a user's file into the store. This holds the data in memory: call it in a `Child`."""
     from tsnemble.readers.read import read_dataset
 
-    limits = settings.file_limits
-    dataset = read_dataset(path, options, labels_file=labels_file, name=name, limits=limits)
+    dataset = read_dataset(
+        file.path,
+        file.options,
+        labels_file=file.labels_file,
+        name=file.name,
+        limits=settings.file_limits,
+    )
     x = dataset.features
     matrix = {"features": x} if isinstance(x, np.ndarray) else {n: getattr(x, n) for n in _CSR}
     names = {"ids": dataset.ids, "labels": dataset.labels}
     arrays = matrix | {key: values for key, values in names.items() if values is not None}
     record = StoredDataset(
         id=id,
-        name=name,
+        name=file.name,
         created=datetime.now(UTC),
         rows=dataset.shape[0],
         features=dataset.shape[1],
-        reading=tuple(reading) or dataset.reading,
+        reading=file.reading or dataset.reading,
         digest=dataset.digest,
         duplicate_rows=dataset.duplicate_rows,
         arrays=list(arrays),
+        n_values=x.size,
+        n_bytes=sum(part.nbytes for part in matrix.values()),
+        for_one_job=file.for_one_job,
     )
     store = open_store(settings.store)
     store.check()
     (store.data / id).write_arrays(arrays)
     store.datasets.write(id, record)
     return record
+
+
+def release_dataset(store: Store, id: str) -> None:
+    """A job on it is gone. Remove it if it was sent for that job, and no other needs it."""
+    with suppress(NotFoundError, ConflictError, CorruptError):
+        if (upload := Upload(store, id)).info.for_one_job:
+            upload.delete()
 
 
 def remove_dataset(store: Store, id: str) -> None:

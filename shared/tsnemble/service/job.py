@@ -10,6 +10,7 @@ from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline.graph import Task, progress_of, tasks_of
 from tsnemble.progress import overall
 from tsnemble.sdk.models import JobStatus, State
+from tsnemble.service.datasets import release_dataset
 from tsnemble.service.logs import log
 from tsnemble.service.records import Records
 from tsnemble.service.store import Store, job_of
@@ -104,13 +105,17 @@ def delete_job(store: Store, id: str) -> None:
     """Remove a job in any state, even a damaged one. Its running tasks notice, and stop."""
     if store.jobs.folder.read(id) is None:
         raise store.absent("job", id)
+    record = None
     with suppress(CorruptError):
-        if (record := store.jobs.read(id)) and record.key:
-            store.keys.folder.remove(record.key)
+        record = store.jobs.read(id)
+    if record and record.key:
+        store.keys.folder.remove(record.key)
     with suppress(StoreError):  # on a full disk, deleting must still work
         store.active.write(f"{id}.0", b"")  # should we die below, the sweep finishes this
     store.jobs.folder.remove(id)
     clear_if_deleted(store, id)
+    if record:
+        release_dataset(store, record.dataset)
 
 
 def clear_if_deleted(store: Store, id: str) -> None:

@@ -36,6 +36,9 @@ class _Mark(BaseModel):
 
 class StoredDataset(DatasetInfo):
     arrays: list[str]
+    n_values: int = 0  # of the matrix; of a sparse one, those that are stored
+    n_bytes: int = 0
+    for_one_job: bool = False
 
 
 class JobRecord(BaseModel):
