@@ -29,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def fit(request, monkeypatch):
     """Fits by one path; "large" moves every switch between methods below these few rows."""
     if request.param == "large":
-        monkeypatch.setattr(repulsion, "_MESH_ABOVE", {2: 30, 3: 30})
+        monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 30)
         monkeypatch.setattr(affinities, "_THIN_ABOVE", 30)
         monkeypatch.setattr(neighbours, "EXACT_UP_TO", 30)
         monkeypatch.setattr(neighbours, "_ROWS_PER_NEIGHBOUR", 2)

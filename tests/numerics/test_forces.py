@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from tests import oracles
-from tsnemble.numerics import mesh
 from tsnemble.numerics.affinities import dense_affinities, sparse_affinities
+from tsnemble.numerics.barnes_hut import BarnesHut
 from tsnemble.numerics.cost import cost_at_best_scale, packed_cost
 from tsnemble.numerics.geometry import aligned, bounds
+from tsnemble.numerics.mesh import Mesh
 from tsnemble.numerics.metrics import space_of
-from tsnemble.numerics.repulsion import Repulsion
+from tsnemble.numerics.repulsion import Repulsion, quickest_method
 from tsnemble.numerics.team import Team
 
 
@@ -42,45 +43,59 @@ def test_cost_and_gradient_match_finite_differences(alpha, dims, build, k, team)
     assert packed_cost(linked, y, alpha, team) == pytest.approx(cost(Y), abs=1e-4)
 
 
-@pytest.mark.parametrize("alpha", [0, 0.3, 0.7, 1, 1.2, 5])
-@pytest.mark.parametrize("size", [1e-4, 5, 100, 5000])
-@pytest.mark.parametrize("dims", [2, 3])
-def test_mesh_matches_the_exact_sums(alpha, size, dims, team):
-    y = clumps(1500, dims, min(size, 100) if alpha < 1 else size)
+def mesh(y, alpha):
+    return Mesh.within(1e9, y, alpha)
+
+
+METHODS = [(mesh, 2), (BarnesHut, 2), (BarnesHut, 3)]
+
+
+def assert_is_the_exact_sum(method, y, alpha, team):
     push = np.full_like(y, np.nan)
 
-    z = mesh.Mesh(y, alpha).repel(y, team, push)
+    z = method.repel(y, team, push)
 
     expected_push, expected_z = oracles.repulsion(y, alpha)
     assert z == pytest.approx(expected_z, rel=3e-3)
     assert np.linalg.norm(push - expected_push) < 0.02 * np.linalg.norm(expected_push)
 
 
-@settings(max_examples=25)
-@given(st.integers(17, 400), st.sampled_from([2, 3]), st.floats(0.1, 300), st.integers(0, 99))
-def test_mesh_copes_with_any_shape_of_map(n, dims, size, seed):
-    rng = np.random.default_rng(seed)
-    y = clumps(n, dims, size, seed) * rng.choice([0, 0.01, 1], dims).astype(np.float32)
-    y[:, 0] = clumps(n, 1, size, seed)[:, 0] + 50
+@pytest.mark.parametrize("alpha", [0, 0.3, 0.7, 1, 1.2, 5])
+@pytest.mark.parametrize("size", [1e-4, 5, 100, 5000])
+@pytest.mark.parametrize(("method", "dims"), METHODS)
+def test_fast_repulsion_matches_the_exact_sums(alpha, size, method, dims, team):
+    y = clumps(1500, dims, min(size, 100) if alpha < 1 else size)
+    assert_is_the_exact_sum(method(y, alpha), y, alpha, team)
+
+
+def test_a_tree_stays_right_when_its_points_have_moved(team):
+    assert_is_the_exact_sum(BarnesHut(clumps(999, 3, 50), 1), clumps(999, 3, 50, seed=1), 1, team)
+
+
+@settings(max_examples=60)
+@given(st.integers(2, 400), st.sampled_from(METHODS), st.floats(0.1, 300), st.integers(0, 99))
+def test_fast_repulsion_copes_with_any_shape_of_map(n, how, size, seed):
+    rng, (method, dims) = np.random.default_rng(seed), how
+    y = clumps(n + 15, dims, size, seed) * rng.choice([0, 0.01, 1], dims).astype(np.float32)
+    y[:, 0] = clumps(len(y), 1, size, seed)[:, 0] + 50
     y[: n // 4] = y[0]
 
-    z = mesh.Mesh(y, 1).repel(y, Team(), np.empty_like(y))
+    z = method(y, 1).repel(y, Team(), np.empty_like(y))
 
     assert z == pytest.approx(oracles.repulsion(y, 1)[1], rel=0.01)
 
 
-def test_a_point_far_away_does_not_make_the_grid_huge(team):
+def test_a_map_that_no_grid_suits_gets_the_tree(team):
     y = clumps(2000, 2, 50)
+    assert isinstance(quickest_method(y, 1), Mesh)
     y[0] = 1e7
-    grid, push = mesh.Mesh(y, 1), np.empty_like(y)
-
-    assert np.prod(grid.shape) < 100 * len(y)
-    assert grid.repel(y, team, push) == pytest.approx(oracles.repulsion(y, 1)[1], rel=1e-3)
+    assert isinstance(method := quickest_method(y, 1), BarnesHut)
+    assert_is_the_exact_sum(method, y, 1, team)
 
 
 def test_a_mesh_does_not_suit_a_map_that_has_left_it():
     y = clumps(100, 2, 10)
-    grid = mesh.Mesh(y, 1)
+    grid = mesh(y, 1)
     assert grid.suits(y * np.float32(1.01), 1)
     assert not grid.suits(y * np.float32(1.6), 1)
     assert not grid.suits(y, 0.9)

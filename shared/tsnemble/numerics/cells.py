@@ -37,7 +37,7 @@ class Cells:
         """The rows of these cells, cell after cell."""
         sizes = self._sizes[cells]
         shifts = np.repeat(self._starts[cells] - (np.cumsum(sizes) - sizes), sizes)
-        return self._by_cell.take(shifts + np.arange(len(shifts)))
+        return np.asarray(self._by_cell[shifts + np.arange(len(shifts))])
 
     def ranking(self, cell: int) -> tuple[Ints, Ints]:
         """All cells, in the order in which the members of `cell` should search them.

@@ -1,4 +1,4 @@
-"""Charges on a grid, convolved by FFT with a kernel that is even along every axis."""
+"""Charges on a grid, convolved by FFT with a kernel that is even along both axes."""
 
 import numpy as np
 import scipy.fft
@@ -25,14 +25,10 @@ class Convolution:
         self._padded = np.prod(self._periods) <= _IN_ONE_GO
         self.charges = np.empty(self._periods if self._padded else shape, np.float32)
         spectrum = scipy.fft.dctn(kernel.astype(np.float32), type=1)
-        for axis, period in enumerate(self._periods):
-            # Spreading and reading back blur twice. On average that is the spline of degree 7.
-            steps = np.arange(period // 2 + 1)
-            blur = np.cos(np.outer(steps, np.arange(4) * 2 * np.pi / period)) @ [2416, 2382, 240, 2]
-            spectrum *= np.float32(5040 / blur).reshape(-1, *[1] * (kernel.ndim - 1 - axis))
-            if axis < kernel.ndim - 1:  # the real transform needs only half of the last axis
-                spectrum = spectrum.take(np.r_[steps, steps[-2:0:-1]], axis)
-        self._spectrum = spectrum
+        down, across = map(_sharpening, self._periods)
+        spectrum *= np.outer(down, across)
+        # The real transform needs only half of each row, but every row.
+        self._spectrum = np.concatenate([spectrum, spectrum[-2:0:-1]])
 
     def __call__(self, team: Team) -> tuple[Floats, float]:
         """The potential, flat and laid out like `charges`, and Σ charge × potential."""
@@ -46,31 +42,32 @@ class Convolution:
 
     def _axis_by_axis(self, team: Team) -> Floats:
         """Skip the lines that hold only padding, and share the others among the threads."""
-        charges, periods = self.charges, self._periods
-        halves = np.empty((*charges.shape[:-1], periods[-1] // 2 + 1), np.complex64)
+        charges, (down, across) = self.charges, self._periods
+        height, width = charges.shape
+        halves = np.empty((height, across // 2 + 1), np.complex64)
         potential = np.empty_like(charges)
 
         def forward(start: int, stop: int) -> None:
-            halves[start:stop] = scipy.fft.rfft(charges[start:stop], periods[-1])
+            halves[start:stop] = scipy.fft.rfft(charges[start:stop], across)
 
-        def across(start: int, stop: int) -> None:
-            slab = halves[..., start:stop]
-            for axis, period in enumerate(periods[:-1]):
-                slab = scipy.fft.fft(slab, period, axis)
-            slab *= self._spectrum[..., start:stop]
-            for axis, length in reversed(list(enumerate(charges.shape[:-1]))):
-                slab = scipy.fft.ifft(slab, axis=axis, overwrite_x=True)
-                slab = slab[:length] if axis == 0 else slab[:, :length]
-            halves[..., start:stop] = slab
+        def by_column(start: int, stop: int) -> None:
+            waves = scipy.fft.fft(halves[:, start:stop], down, axis=0)
+            waves *= self._spectrum[:, start:stop]
+            halves[:, start:stop] = scipy.fft.ifft(waves, axis=0, overwrite_x=True)[:height]
 
         def backward(start: int, stop: int) -> None:
-            lines = scipy.fft.irfft(halves[start:stop], periods[-1])
-            potential[start:stop] = lines[..., : charges.shape[-1]]
+            potential[start:stop] = scipy.fft.irfft(halves[start:stop], across)[:, :width]
 
-        for step, axis in [(forward, 0), (across, -1), (backward, 0)]:
+        for step, axis in [(forward, 0), (by_column, 1), (backward, 0)]:
             length = halves.shape[axis]
             team.map(step, blocks(length, max(8, length * _VALUES_PER_BLOCK // halves.size)))
         return potential
+
+
+def _sharpening(period: int) -> Floats:
+    """Undoes the blur of spreading and reading back, on average that of a spline of degree 7."""
+    angles = np.outer(np.arange(period // 2 + 1), np.arange(4) * 2 * np.pi / period)
+    return np.asarray(5040 / (np.cos(angles) @ [2416, 2382, 240, 2]), np.float32)
 
 
 @brief_kernel

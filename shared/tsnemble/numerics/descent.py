@@ -10,8 +10,7 @@ from tsnemble.numerics.affinities import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.cost import collapsed_cost, packed_cost
 from tsnemble.numerics.geometry import bounds, centred
-from tsnemble.numerics.mesh import FLEW_APART
-from tsnemble.numerics.repulsion import Repulsion
+from tsnemble.numerics.repulsion import FLEW_APART, Repulsion
 from tsnemble.numerics.schedule import EPOCH, Schedule
 from tsnemble.numerics.steps import Stepper
 from tsnemble.numerics.team import Team

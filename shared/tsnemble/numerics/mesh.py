@@ -1,4 +1,4 @@
-"""Repulsion in time linear in N: a particle mesh, with the nearest pairs added exactly (P³M).
+"""Repulsion on a plane, in linear time: a particle mesh, with the nearest pairs added (P³M).
 
 Hockney and Eastwood (1988), "Computer Simulation Using Particles". Unit charges are spread onto
 a grid with cubic B-splines and convolved once with the kernel, which gives the potential
@@ -6,62 +6,73 @@ a grid with cubic B-splines and convolved once with the kernel, which gives the 
 which the splines' derivative yields with no further transform.
 
 A grid that resolves the kernel's peak is too large once the map has spread. The mesh then carries
-the kernel with its peak capped, and `pairs.NearPairs` adds the rest. So the work follows the number
+the kernel with its peak capped, and `NearPairs` adds the rest. So the work follows the number
 of points, not the map's size.
 """
 
-from functools import partial, reduce
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from tsnemble.errors import DivergedError
 from tsnemble.numerics.arrays import Doubles, Floats, Points, as_points
 from tsnemble.numerics.convolution import Convolution
 from tsnemble.numerics.geometry import bounds
-from tsnemble.numerics.pairs import Cap, NearPairs
+from tsnemble.numerics.near_pairs import Cap, NearPairs
 from tsnemble.numerics.splines import add_push, crowding, spread
 from tsnemble.numerics.tail import log_weight
 from tsnemble.numerics.team import Team
 
-FLEW_APART = (
-    "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration, "
-    "or leave them at 'auto'."
-)
-
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel
 _CUTOFF = 2.5  # in grid spacings
-_NODE_COST = {2: 150.0, 3: 1200.0}  # a node's share of the transforms, in near pairs
-_POWER_COST = 1.8  # a near pair when α > 1, which mostly takes a logarithm and an exponential
-_POINT_COST = 60.0  # sorting a point for the near pairs, likewise
-_MOST_NODES_PER_POINT = 64
 _FEWEST_NODES = 12  # along the longest axis
+
+# Costs are counted in near pairs.
+_NODE_COST = 150.0  # a node's share of the transforms
+_POINT_COST = 60.0  # sorting a point for the near pairs
+_POWER_COST = 1.8  # a near pair when α > 1, which mostly takes a logarithm and an exponential
 
 
 class Mesh:
     """A grid fitted round a map, good for as long as it `suits` the map."""
 
-    def __init__(self, y: Floats, alpha: float) -> None:
-        low, high = bounds(y)
-        if not (extent := (high - low).max()) < 1e15:  # also NaN; more would overflow when squared
-            raise DivergedError(FLEW_APART)
-        # Room to grow on each side. A small map changes fast, and its grid costs next to nothing.
-        room = min(0.4 * extent, 1 + 0.04 * extent) + 1e-6 * np.abs([low, high]).max() + 1e-12
-        origin, size = (low - room).astype(np.float32), high - low + 2 * room
-        self._box = list(zip(origin.tolist(), (origin + size).tolist(), strict=True))
-        self._least_extent, self._alpha = extent - 1.5 * room, alpha
+    @classmethod
+    def within(cls, budget: float, y: Floats, alpha: float) -> Self | None:
+        """The cheapest mesh for this map, unless it costs more than `budget` near pairs."""
+        origin, size, _ = _frame(y)
+        finest = min(_RESOLVED / np.sqrt(max(alpha, 1)), size.max() / _FEWEST_NODES)
 
-        spacing, cutoff = _cheapest_spacing(y, origin, size, alpha)
-        cap, self.shape = Cap.of(cutoff, alpha), (size / spacing).astype(np.int64) + 5
-        self._near = NearPairs(y.shape, origin, size, cap, alpha) if cutoff else None
-        steps = np.ix_(*map(np.arange, Convolution.reach(self.shape)))
-        squared = reduce(np.add, [(step * spacing) ** 2 for step in steps])
+        def grid_cost(spacing: float) -> float:
+            return float(_NODE_COST * np.prod(size / spacing + 5))
+
+        best = grid_cost(finest), finest, 0.0
+        spacing = size.max() / _FEWEST_NODES
+        while spacing > finest and grid_cost(spacing) < min(budget, best[0]):
+            cutoff = _CUTOFF * spacing
+            if grid_cost(spacing) > 8 * len(y):  # on coarser grids the near pairs would dominate
+                cells = (size / cutoff).astype(np.int64) + 1
+                pairs = 9 * crowding(as_points(y), origin, np.float32(1 / cutoff), *cells)
+                near_cost = pairs * (1 if alpha <= 1 else _POWER_COST) + _POINT_COST * len(y)
+                best = min(best, (grid_cost(spacing) + near_cost, spacing, cutoff))
+            spacing /= 1.2
+        return cls(y, alpha, *best[1:]) if best[0] < budget else None
+
+    def __init__(self, y: Floats, alpha: float, spacing: float, cutoff: float) -> None:
+        """With a `cutoff` of 0, the grid carries the whole kernel."""
+        origin, size, self._least_extent = _frame(y)
+        self._box = list(zip(origin.tolist(), (origin + size).tolist(), strict=True))
+        n, self._alpha = len(y), alpha
+        cap, shape = Cap.of(cutoff, alpha), (size / spacing).astype(np.int64) + 5
+        self._near = NearPairs(n, origin, size, cap, alpha) if cutoff else None
+        down, across = (np.arange(steps) * spacing for steps in Convolution.reach(shape))
+        squared = np.add.outer(down**2, across**2)
         weights = np.exp(log_weight(squared, alpha))
         inside = squared < cap.squared_cutoff
         weights[inside] = cap.at(squared[inside])
         # On a small map w is nearly constant, and float32 would keep little of what varies.
-        n, baseline = len(y), float(weights.min())
-        self._convolution = Convolution(self.shape, weights - baseline)
-        self._frame = origin, np.float32(1 / spacing), np.array(self._convolution.charges.shape)
+        baseline = float(weights.min())
+        self._convolution = Convolution(shape, weights - baseline)
+        self._frame = origin, np.float32(1 / spacing), self._convolution.charges.shape[1]
         # What Z lacks: the baseline for every pair, less each point's term with itself.
         self._rest_of_z = n * n * baseline - n
 
@@ -97,23 +108,10 @@ class Mesh:
         return self._convolution(team)
 
 
-def _cheapest_spacing(y: Floats, low: Floats, size: Doubles, alpha: float) -> tuple[float, float]:
-    """The grid spacing and near-pair cutoff with the least work; the cutoff is 0 if not needed."""
-    n, dims = y.shape
-    finest = min(_RESOLVED / np.sqrt(max(alpha, 1)), size.max() / _FEWEST_NODES)
-
-    def mesh_cost(spacing: float) -> float:
-        return float(_NODE_COST[dims] * np.prod(size / spacing + 5))
-
-    dearest = _NODE_COST[dims] * _MOST_NODES_PER_POINT * max(n, 1000)
-    options = [(mesh_cost(finest) if mesh_cost(finest) < dearest else np.inf, finest, 0.0)]
-    spacing = size.max() / _FEWEST_NODES
-    while spacing > finest and mesh_cost(spacing) < min(dearest, min(options)[0]):
-        cutoff = _CUTOFF * spacing
-        cells = (size / cutoff).astype(np.int64) + 1
-        if mesh_cost(spacing) > 8 * n:  # on coarser grids the near pairs would always dominate
-            pairs = 3**dims * crowding(as_points(y), low, np.float32(1 / cutoff), cells)
-            pairs *= 1 if alpha <= 1 else _POWER_COST
-            options.append((mesh_cost(spacing) + pairs + _POINT_COST * n, spacing, cutoff))
-        spacing /= 1.2
-    return min(options)[1:]
+def _frame(y: Floats) -> tuple[Floats, Doubles, float]:
+    """The corner and size of a box with room to grow, and the least extent worth a box so large."""
+    low, high = bounds(y)
+    extent = (high - low).max()
+    # A small map changes fast, and its grid costs next to nothing.
+    room = min(0.4 * extent, 1 + 0.04 * extent) + 1e-6 * np.abs([low, high]).max() + 1e-12
+    return (low - room).astype(np.float32), high - low + 2 * room, extent - 1.5 * room

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
+from tsnemble.numerics.kdtree import KdTree
 from tsnemble.numerics.lanes import (
     WIDTH,
     if_less,
@@ -32,15 +33,10 @@ class Nearby:
     """A map, ready for searching. `order` lists its rows with near ones together."""
 
     def __init__(self, y: Floats) -> None:
-        self.order = np.arange(len(y), dtype=np.int32)
-        n_leaves = 1 << ((len(y) - 1) // _LEAF).bit_length()
-        points = np.full((n_leaves * _LEAF, y.shape[1]), np.inf, np.float32)
-        points[: len(y)] = y
-        boxes = np.empty((2, 2 * n_leaves, y.shape[1]), np.float32)
-        _build(points, self.order, *boxes)
+        self.order, *arrays = KdTree.of(y, _LEAF)
         self._places = np.empty_like(self.order)
         self._places[self.order] = np.arange(len(y))
-        self._tree = as_points(points), *as_points(boxes), self.order
+        self._tree = *map(as_points, arrays), self.order
 
     def around(self, rows: Ints, k: int | Ints) -> tuple[Ints, Floats]:
         """The `k` others nearest to each of `rows`, in no order, and the farthest's distance².
@@ -65,45 +61,6 @@ class Nearby:
 
         team.map(search, blocks(n, BLOCK_ROWS))
         return found, reach
-
-
-@kernel
-def _build(points: Floats, order: Ints, low: Floats, high: Floats) -> None:
-    """Node 1 holds every point, and node i gives its halves to 2i and 2i + 1."""
-    span, level = len(points), 1
-    while span >= _LEAF:
-        for node in range(level, 2 * level):
-            start = (node - level) * span
-            stop = min(start + span, len(order))
-            widest = 0
-            for axis in range(points.shape[1]):
-                least, most = np.float32(np.inf), np.float32(-np.inf)
-                for i in range(start, stop):
-                    least, most = min(least, points[i, axis]), max(most, points[i, axis])
-                low[node, axis], high[node, axis] = least, most
-                if most - least > high[node, widest] - low[node, widest]:
-                    widest = axis
-            if span > _LEAF and start + span // 2 < stop:
-                _partition(points, order, widest, start, start + span // 2, stop - 1)
-        span, level = span // 2, level * 2
-
-
-@inlined
-def _partition(points: Floats, order: Ints, axis: int, first: int, middle: int, last: int) -> None:
-    """Hoare's selection: leave no point before `middle` above one from there on."""
-    while first < last:
-        pivot, i, j = points[(first + last) // 2, axis], first, last
-        while i <= j:
-            while points[i, axis] < pivot:
-                i += 1
-            while points[j, axis] > pivot:
-                j -= 1
-            if i <= j:
-                order[i], order[j] = order[j], order[i]
-                for column in range(points.shape[1]):
-                    points[i, column], points[j, column] = points[j, column], points[i, column]
-                i, j = i + 1, j - 1
-        first, last = i if j < middle else first, j if middle < i else last
 
 
 @kernel

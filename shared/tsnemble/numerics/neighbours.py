@@ -17,7 +17,7 @@ from tsnemble.numerics.team import Team, blocks
 
 EXACT_UP_TO = 10_000  # rows
 _ROWS_PER_NEIGHBOUR = 20  # with fewer, most cells would have to be searched anyway
-_RECALL = 0.987  # on the sample, which leaves room above the promised 0.98
+_RECALL = 0.99  # on the sample, which leaves room above the promised 0.98
 _SAMPLE = 512
 _CELL_ROWS = 256
 _WORK_PER_BLOCK = 2**33  # values compared; it bounds the wait for a cancel

@@ -1,13 +1,22 @@
-"""The repulsive half of the gradient, by whichever sum is quicker at this size."""
+"""The repulsive half of the gradient, by whichever sum is quickest on this map."""
 
 import numpy as np
 
+from tsnemble.errors import DivergedError
 from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.barnes_hut import BarnesHut
+from tsnemble.numerics.geometry import bounds
 from tsnemble.numerics.mesh import Mesh
 from tsnemble.numerics.pairs import repel_all_pairs
 from tsnemble.numerics.team import Team
 
-_MESH_ABOVE = {2: 1_800, 3: 4_500}  # rows, by the map's dimensions
+FLEW_APART = (
+    "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration, "
+    "or leave them at 'auto'."
+)
+
+_ALL_PAIRS_UP_TO = 1_800  # rows
+_LEVEL_COST = 65.0  # what a level of the tree costs a point, in the mesh's near pairs
 
 
 class Repulsion:
@@ -15,13 +24,22 @@ class Repulsion:
 
     def __init__(self, n: int, exact: bool, team: Team) -> None:
         self._n, self._exact, self._team = n, exact, team
-        self._mesh: Mesh | None = None
+        self._method: Mesh | BarnesHut | None = None
 
     def __call__(self, y: Floats, alpha: float, push: Floats) -> float:
         """Write push_i = Σ_j w_ij^(1+α) (y_i − y_j), and return Z = Σ_{i≠j} w_ij."""
         n = self._n
-        if self._exact or n <= _MESH_ABOVE[y.shape[1]]:
+        if self._exact or n <= _ALL_PAIRS_UP_TO:
             return repel_all_pairs(y, n, alpha, self._team, push)
-        if self._mesh is None or not self._mesh.suits(y[:n], alpha):
-            self._mesh = Mesh(y[:n], alpha)
-        return max(self._mesh.repel(y[:n], self._team, push[:n]), float(np.finfo(np.float32).tiny))
+        if self._method is None or not self._method.suits(y[:n], alpha):
+            self._method = quickest_method(y[:n], alpha)
+        z = self._method.repel(y[:n], self._team, push[:n])
+        return max(z, float(np.finfo(np.float32).tiny))
+
+
+def quickest_method(y: Floats, alpha: float) -> Mesh | BarnesHut:
+    if not np.ptp(bounds(y)) < 1e15:  # also NaN; more would overflow when squared
+        raise DivergedError(FLEW_APART)
+    n, dims = y.shape
+    mesh = Mesh.within(_LEVEL_COST * n * np.log2(n), y, alpha) if dims == 2 else None
+    return mesh or BarnesHut(y, alpha)

@@ -80,7 +80,7 @@ def series_for(alpha: float, squared_reach: float) -> tuple[float, ...] | None:
     """A short polynomial in u = 1 / (1 + α d²) that gives w = u^(1/α) within reach, if one does."""
     if alpha == 1:
         return (1.0,)
-    if alpha < 0.1:
+    if alpha < 0.1 or squared_reach == np.inf:
         return None
     least = 1 / (1 + alpha * squared_reach)
     u = least + (1 - least) * _NODES_AND_MIDPOINTS

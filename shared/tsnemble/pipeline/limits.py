@@ -14,7 +14,7 @@ from tsnemble.pipeline.graph import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 _FEWEST_ROWS_SIDE_BY_SIDE = 3_000  # smaller maps would spend their time passing the GIL around
-_BYTES_PER_MAP_ROW = {1: 400, 2: 400, 3: 1200}
+_BYTES_PER_MAP_ROW = 400
 
 
 def affinity_bytes(params: MapParams, n_rows: int) -> int:
@@ -24,15 +24,15 @@ def affinity_bytes(params: MapParams, n_rows: int) -> int:
     return 40 * n_rows * min(n_rows, max(40, math.ceil(3 * (params.perplexity or 0))))
 
 
-def map_bytes(params: MapParams, n_rows: int) -> int:
+def map_bytes(n_rows: int) -> int:
     """What one map takes while it is optimised and scored."""
-    return n_rows * _BYTES_PER_MAP_ROW[params.n_components] + 2**26
+    return n_rows * _BYTES_PER_MAP_ROW + 2**26
 
 
 def peak_bytes(params: MapParams, n_rows: int) -> int:
     """The least memory in which a run with resolved `params` works, apart from its data."""
     shared = affinity_bytes(params, n_rows)
-    later = map_bytes(params, n_rows)
+    later = map_bytes(n_rows)
     if isinstance(params, EnsembleParams):
         later += 8 * params.n_repeats * n_rows * params.n_components + TILE_CACHE_BYTES
     return max(shared, shared // 2 + later)
@@ -50,18 +50,19 @@ def tasks_that_fit(params: MapParams, n_rows: int) -> int:
     if n_rows < _FEWEST_ROWS_SIDE_BY_SIDE:
         return 1
     spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
-    return 1 + max(0, int(spare) // map_bytes(params, n_rows))
+    return 1 + max(0, int(spare) // map_bytes(n_rows))
 
 
-def _search_bytes(params: MapParams, features: Matrix) -> int:
+def search_bytes(params: MapParams, n_rows: int, n_values: int) -> int:
     """The search's float32 copy of the rows; if they are reduced first, the reduction as well."""
     if params.pca_components:
-        return 12 * features.shape[0] * params.pca_components
-    return 0 if params.metric == "precomputed" else 4 * int(features.size)
+        return 12 * n_rows * params.pca_components
+    return 0 if params.metric == "precomputed" else 4 * n_values
 
 
 def check_memory(params: MapParams, features: Matrix) -> None:
-    work, search = peak_bytes(params, features.shape[0]), _search_bytes(params, features)
+    n_rows = features.shape[0]
+    work, search = peak_bytes(params, n_rows), search_bytes(params, n_rows, features.size)
     if work + search <= (present := memory_bytes()):
         return
     advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
