@@ -38,6 +38,13 @@ def test_tiles_match_numpy_over_pdist(size, n, dims, tile_rows, median):
     np.testing.assert_allclose(np.vstack(tiles), expected, rtol=2e-6)
 
 
+def test_rows_that_are_longer_than_a_block():
+    repeats = np.random.default_rng(0).normal(size=(5, 30_001, 2)).astype(np.float32)
+    expected = np.median([cdist(y[:3], y) for y in repeats], axis=0)
+    found = reduce_distances(repeats[:, :3], repeats, np.ones(5), "median")
+    np.testing.assert_allclose(found, expected, rtol=2e-6)
+
+
 @pytest.mark.parametrize("dims", [1, 2, 3])
 def test_classical_mds_matches_dense_numpy(dims, team):
     D = noisy_distances(dims=dims)

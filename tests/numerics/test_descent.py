@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits, load_iris
 from threadpoolctl import threadpool_limits
 
 from tests import oracles
-from tsnemble import TSNE
+from tsnemble import TSNE, EnsembleTSNE
 from tsnemble.errors import DivergedError
 from tsnemble.numerics import affinities, repulsion
 from tsnemble.numerics.schedule import plan
@@ -17,7 +17,7 @@ DIGITS = load_digits().data[:500]
 @pytest.fixture(params=["pairs", "mesh"])
 def path(request, monkeypatch):
     if request.param == "mesh":
-        monkeypatch.setattr(repulsion, "_MESH_ABOVE", {2: 0, 3: 0})
+        monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 0)
         monkeypatch.setattr(affinities, "_THIN_ABOVE", 0)
 
 
@@ -138,6 +138,8 @@ def test_a_usual_rate_is_lowered_where_it_diverges_on_few_rows(caplog):
     assert model.learning_rate_ == 1
     assert "using 1" in caplog.text
     assert oracles.purity(model.embedding_, labels) == 1
+    result = EnsembleTSNE(n_repeats=2, learning_rate=1000, random_state=0).fit(X).result_
+    assert any("lowered to 1." in note for note in result.manifest["notes"])
 
 
 @pytest.mark.parametrize("options", [{"learning_rate": 1e-9}, {"init": np.zeros((240, 2))}])

@@ -16,8 +16,10 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
+from tsnemble.numerics.team import blocks
 
 _RUN = 4 * WIDTH  # pairs that go through the sorting network together
+_POINTS_IN_CACHE = 2**16
 
 
 def reduce_distances(rows: Floats, columns: Floats, scales: Doubles, statistic: str) -> Floats:
@@ -26,17 +28,16 @@ def reduce_distances(rows: Floats, columns: Floats, scales: Doubles, statistic: 
     `rows` is (R, m, d) and `columns` is (R, n, d). No repeat's own m × n matrix is ever formed.
     """
     repeats, n, dims = columns.shape
-    whole_runs = np.zeros((repeats, n + -n % _RUN, dims), np.float32)
-    whole_runs[:, :n] = columns
     middle = range((repeats - 1) // 2, repeats // 2 + 1)
     # The median is the mean of the middle one or two, once they are sorted.
     network, kept = (_network(repeats), middle) if statistic == "median" else ([], range(repeats))
     tile = np.empty((rows.shape[1], n), np.float32)
-    _reduce(
-        *(as_points(np.ascontiguousarray(rows)), as_points(whole_runs)),
-        *(np.square(scales).astype(np.float32), np.array(network, np.int64).reshape(-1, 2)),
-        *(kept.start, kept.stop, tile),
-    )
+    rule = np.square(scales).astype(np.float32), np.array(network, np.int64).reshape(-1, 2)
+    points = as_points(np.ascontiguousarray(rows))
+    for start, stop in blocks(n, _RUN * max(1, _POINTS_IN_CACHE // (_RUN * repeats))):
+        whole_runs = np.zeros((repeats, stop - start + (start - stop) % _RUN, dims), np.float32)
+        whole_runs[:, : stop - start] = columns[:, start:stop]
+        _reduce(points, as_points(whole_runs), *rule, kept.start, kept.stop, tile, start)
     return tile
 
 
@@ -65,6 +66,7 @@ def _reduce(
     start: int,
     stop: int,
     tile: Floats,
+    first_column: int,
 ) -> None:
     values, line = np.empty(len(rows) * _RUN, np.float32), np.empty(columns.shape[1], np.float32)
     for i in range(tile.shape[0]):
@@ -85,5 +87,6 @@ def _reduce(
                 for r in range(start, stop):
                     summed += sqrt(load(values, r * _RUN + j))
                 store(line, first + j, summed / float(stop - start))
-        for j in range(tile.shape[1]):
-            tile[i, j] = line[j]
+        target = tile[i, first_column:]
+        for j in range(min(len(line), len(target))):
+            target[j] = line[j]

@@ -68,6 +68,8 @@ def plan(params: MapParams, origin: Origin | None = None, alpha: float = 0.5) ->
         # Plain steps of a given rate would not survive the highest exaggeration.
         from_noise = params.init == "random" and not rate
         course = _REFINING if origin else _FROM_NOISE if from_noise else _FROM_A_START
+        if origin == "layout" and params.n_components == 1:
+            course = _FROM_A_START  # on a line, clusters that overlap cannot go round each other
         exaggeration, momentum = _follow(course, learning, params.max_iter or (rate and 1000))
         if peak and not (origin and peak > course[0][1]):
             exaggeration **= np.log(peak) / np.log(course[0][1])

@@ -83,5 +83,7 @@ def _from_scratch(work: Workspace, changes: dict[str, object], team: Team) -> Ou
 def _optimised(work: Workspace, start: Floats, schedule: Schedule, team: Team) -> Output:
     descent = descend(work.affinities, start, schedule, team)
     y = descent.embedding
-    facts = {"radius": radius(y), "history": descent.history.tolist()}
+    facts: dict[str, object] = {"radius": radius(y), "history": descent.history.tolist()}
+    if descent.rate != schedule.rate:
+        facts["lowered_rate"] = descent.rate
     return Output({"map": y}, {**scores(work, y, descent.alpha, team), **facts})

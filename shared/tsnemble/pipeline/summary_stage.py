@@ -17,7 +17,7 @@ from tsnemble.store.run import Output
 
 def summary(work: Workspace, task: Task, team: Team) -> Output:
     run, params = work.run, work.run.params(task.size)
-    facts: dict[str, Any] = {"notes": _notes(run.facts("affinities"))}
+    facts: dict[str, Any] = {}
     sources, repeats = {"embedding": "embedding"}, []
     if isinstance(params, EnsembleParams):
         size = params.n_repeats
@@ -44,14 +44,19 @@ def summary(work: Workspace, task: Task, team: Team) -> Output:
     alpha = known[main_name]["alpha"]
     scored = team.map(lambda y: scores(work, y, alpha, team), zip(unscored.values()))
     known |= dict(zip(unscored, scored, strict=True))
-    return Output(maps, facts | {"maps": known | {name: run.facts(name) for name in repeats}})
+    known |= {name: run.facts(name) for name in repeats}
+    return Output(maps, facts | {"maps": known, "notes": _notes(run.facts("affinities"), known)})
 
 
-def _notes(affinities: dict[str, Any]) -> list[str]:
+def _notes(affinities: dict[str, Any], maps: dict[str, dict[str, Any]]) -> list[str]:
     notes = list(affinities["warnings"])
     if (pieces := affinities["n_pieces"]) > 1:
         notes.append(
             f"The neighbour graph is in {pieces:,} pieces with no link between them, so the gaps "
             "between those pieces on the map mean nothing."
+        )
+    if rates := [facts["lowered_rate"] for facts in maps.values() if "lowered_rate" in facts]:
+        notes.append(
+            f"The learning rate diverged on so few rows, and was lowered to {rates[0]:.3g}."
         )
     return notes
