@@ -11,8 +11,8 @@ import numpy as np
 from reproduce import draw, mnp, nearest
 
 from tsnemble import TSNE
-from tsnemble.numerics.descent import descend
-from tsnemble.numerics.schedule import plan
+from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.schedule import plan
 from tsnemble.numerics.team import open_team
 from tsnemble.params import MapParams
 from tsnemble.pipeline import recipe

@@ -8,7 +8,7 @@ from hypothesis import settings
 ROOT = Path(__file__).parent.parent
 
 # numba's cache misses a change to a kernel that another file calls, so key it by all of them.
-sources = sorted((ROOT / "shared/tsnemble/numerics").glob("*.py"))
+sources = sorted((ROOT / "shared/tsnemble/numerics").rglob("*.py"))
 digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / digest[:12]))
 

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
-from tsnemble.numerics import neighbours
+from tsnemble.numerics.neighbours import search
 from tsnemble.params import EnsembleParams, MapParams
 
 X, LABELS = oracles.clusters()
@@ -104,9 +104,9 @@ def graph_of(rows):
 @pytest.mark.parametrize("by_cells", [False, True])
 def test_transform(options, form, by_cells, monkeypatch):
     if by_cells:
-        monkeypatch.setattr(neighbours, "EXACT_UP_TO", 0)
-        monkeypatch.setattr(neighbours, "_ROWS_PER_NEIGHBOUR", 2)
-        monkeypatch.setattr(neighbours, "_CELL_ROWS", 8)
+        monkeypatch.setattr(search, "EXACT_UP_TO", 0)
+        monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)
+        monkeypatch.setattr(search, "_CELL_ROWS", 8)
     model = TSNE(random_state=0, **options).fit(form(X))
     before = model.embedding_.copy()
 

@@ -16,7 +16,9 @@ from sklearn.neighbors import kneighbors_graph
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
-from tsnemble.numerics import affinities, neighbours, repulsion
+from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.forces import repulsion
+from tsnemble.numerics.neighbours import search
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
 
@@ -30,10 +32,10 @@ def fit(request, monkeypatch):
     """Fits by one path; "large" moves every switch between methods below these few rows."""
     if request.param == "large":
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 30)
-        monkeypatch.setattr(affinities, "_THIN_ABOVE", 30)
-        monkeypatch.setattr(neighbours, "EXACT_UP_TO", 30)
-        monkeypatch.setattr(neighbours, "_ROWS_PER_NEIGHBOUR", 2)
-        monkeypatch.setattr(neighbours, "_CELL_ROWS", 4)
+        monkeypatch.setattr(graph, "_THIN_ABOVE", 30)
+        monkeypatch.setattr(search, "EXACT_UP_TO", 30)
+        monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)
+        monkeypatch.setattr(search, "_CELL_ROWS", 4)
     method = "exact" if request.param == "exact" else "auto"
     return lambda data, **options: TSNE(method=method, random_state=0, **options).fit(data)
 
@@ -257,8 +259,8 @@ def test_distances_given_as_features(fit):
 
 def test_sparse_neighbour_graphs():
     def embed(k, **options):
-        graph = kneighbors_graph(X, k, mode="distance", **options)
-        return TSNE(metric="precomputed", perplexity=10, random_state=0).fit(graph)
+        distances = kneighbors_graph(X, k, mode="distance", **options)
+        return TSNE(metric="precomputed", perplexity=10, random_state=0).fit(distances)
 
     plain = embed(30)
     for same in (embed(31, include_self=True), embed(70)):

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tsnemble.dataset import Dataset, as_dataset, as_matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.descent import descend
-from tsnemble.numerics.placing import Placer
-from tsnemble.numerics.schedule import plan
+from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.placing import Placer
+from tsnemble.numerics.optimiser.schedule import plan
 from tsnemble.numerics.team import Team, open_team
 from tsnemble.params import PARAMS, Kind, MapParams
 from tsnemble.pipeline import limits, recipe

@@ -45,7 +45,7 @@ class Distances:
         return int(self.repeats.shape[1])
 
     def __getitem__(self, key: Any) -> Any:
-        from tsnemble.numerics.median import reduce_distances  # numba is slow to load
+        from tsnemble.numerics.consensus.median import reduce_distances  # numba is slow to load
 
         keys = key if isinstance(key, tuple) else (key, slice(None))
         (rows, down), (columns, across) = map(self._points_at, keys)

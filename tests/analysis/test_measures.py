@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
 
-from tsnemble.numerics import layouts
-from tsnemble.numerics.nearby import Nearby
-from tsnemble.numerics.recall import faithfulness, recall
-from tsnemble.numerics.stability import neighbour_overlap
+from tsnemble.numerics.measures import layouts
+from tsnemble.numerics.measures.nearby import Nearby
+from tsnemble.numerics.measures.recall import faithfulness, recall
+from tsnemble.numerics.measures.stability import neighbour_overlap
 from tsnemble.numerics.team import Team
 from tsnemble.report.agreement import Agreement
 from tsnemble.result import Distances

@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
 from tsnemble.grouping import Grouping
-from tsnemble.numerics.groups import borders_in_data, evidence, survey
+from tsnemble.numerics.measures.groups import borders_in_data, evidence, survey
 from tsnemble.numerics.team import Team
 from tsnemble.report.verdicts import group_table, unsettled_groups
 

@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 
 from tests import oracles
 from tests.oracles import SCIPY_NAMES, manifold
-from tsnemble.numerics import affinities
-from tsnemble.numerics.calibration import calibrate
-from tsnemble.numerics.metrics import space_of
-from tsnemble.numerics.starts import pca_start, spectral_start
+from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.affinities.calibration import calibrate
+from tsnemble.numerics.neighbours.metrics import space_of
+from tsnemble.numerics.optimiser.starts import pca_start, spectral_start
 
 
 def as_matrix(linked, links):
@@ -49,7 +49,7 @@ def test_more_ties_than_the_perplexity_share_the_weight():
 @pytest.mark.parametrize("exact", [False, True])
 def test_joint_affinities(form, metric, exact, team):
     X = np.maximum(manifold(130, 30) + 0.2, 0)
-    build = affinities.dense_affinities if exact else affinities.sparse_affinities
+    build = graph.dense_affinities if exact else graph.sparse_affinities
 
     linked = build(space_of(form(X), metric), 8, team)
 
@@ -61,10 +61,10 @@ def test_joint_affinities(form, metric, exact, team):
 
 
 def test_thinning_keeps_symmetry_and_sums(team, monkeypatch):
-    monkeypatch.setattr(affinities, "_THIN_ABOVE", 0)
+    monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
     X = manifold(600, 10)
 
-    linked = affinities.sparse_affinities(space_of(X, "euclidean"), 30, team)
+    linked = graph.sparse_affinities(space_of(X, "euclidean"), 30, team)
 
     P, thinned = oracles.joint(X, 30, 90), as_matrix(linked, linked.links)
     halves = as_matrix(linked, linked.unthinned) / 2
@@ -76,14 +76,14 @@ def test_thinning_keeps_symmetry_and_sums(team, monkeypatch):
 
 def test_pieces_are_counted(team):
     space = space_of(oracles.clusters(90)[0], "euclidean")
-    assert affinities.sparse_affinities(space, 5, team).n_pieces == 3
-    assert affinities.sparse_affinities(space, 15, team).n_pieces == 1
+    assert graph.sparse_affinities(space, 5, team).n_pieces == 3
+    assert graph.sparse_affinities(space, 15, team).n_pieces == 1
 
 
 def test_spectral_start_is_the_laplacian_eigenmap(team):
     X = np.random.default_rng(0).uniform(size=(200, 2)) * [3, 2]
     linked, P = (
-        affinities.dense_affinities(space_of(X, "euclidean"), 20, team),
+        graph.dense_affinities(space_of(X, "euclidean"), 20, team),
         oracles.joint(X, 20),
     )
 

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.manifold import smacof
 
 from tests import oracles
-from tsnemble.numerics import mds
-from tsnemble.numerics.median import reduce_distances
+from tsnemble.numerics.consensus import mds
+from tsnemble.numerics.consensus.median import reduce_distances
 from tsnemble.numerics.team import blocks
 
 

@@ -7,8 +7,9 @@ from threadpoolctl import threadpool_limits
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE
 from tsnemble.errors import DivergedError
-from tsnemble.numerics import affinities, repulsion
-from tsnemble.numerics.schedule import plan
+from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.forces import repulsion
+from tsnemble.numerics.optimiser.schedule import plan
 from tsnemble.params import MapParams
 
 DIGITS = load_digits().data[:500]
@@ -18,7 +19,7 @@ DIGITS = load_digits().data[:500]
 def path(request, monkeypatch):
     if request.param == "mesh":
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 0)
-        monkeypatch.setattr(affinities, "_THIN_ABOVE", 0)
+        monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
 
 
 def test_the_classic_steps_are_the_articles():

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from tests import oracles
-from tsnemble.numerics.affinities import dense_affinities, sparse_affinities
-from tsnemble.numerics.barnes_hut import BarnesHut
-from tsnemble.numerics.cost import cost_at_best_scale, packed_cost
+from tsnemble.numerics.affinities.graph import dense_affinities, sparse_affinities
+from tsnemble.numerics.forces.barnes_hut import BarnesHut
+from tsnemble.numerics.forces.mesh import Mesh
+from tsnemble.numerics.forces.repulsion import Repulsion, quickest_method
 from tsnemble.numerics.geometry import aligned, bounds
-from tsnemble.numerics.mesh import Mesh
-from tsnemble.numerics.metrics import space_of
-from tsnemble.numerics.repulsion import Repulsion, quickest_method
+from tsnemble.numerics.neighbours.metrics import space_of
+from tsnemble.numerics.optimiser.cost import cost_at_best_scale, packed_cost
 from tsnemble.numerics.team import Team
 
 
@@ -89,7 +89,8 @@ def test_a_map_that_no_grid_suits_gets_the_tree(team):
     y = clumps(2000, 2, 50)
     assert isinstance(quickest_method(y, 1), Mesh)
     y[0] = 1e7
-    assert isinstance(method := quickest_method(y, 1), BarnesHut)
+    method = quickest_method(y, 1)
+    assert isinstance(method, BarnesHut)
     assert_is_the_exact_sum(method, y, 1, team)
 
 

@@ -6,9 +6,9 @@ from scipy.sparse import csr_array as sparse
 from scipy.spatial.distance import cdist
 
 from tests.oracles import SCIPY_NAMES, manifold
-from tsnemble.numerics import neighbours
-from tsnemble.numerics.geometric import GEOMETRIC
-from tsnemble.numerics.metrics import space_of
+from tsnemble.numerics.neighbours import search
+from tsnemble.numerics.neighbours.geometric import GEOMETRIC
+from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.team import open_team
 
 
@@ -90,12 +90,12 @@ CASES = {
 @pytest.mark.parametrize("exact_up_to", [0, 10_000])
 @pytest.mark.parametrize("case", CASES)
 def test_neighbour_recall(case, exact_up_to, team, monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", exact_up_to)
-    monkeypatch.setattr(neighbours, "_CELL_ROWS", 24)
+    monkeypatch.setattr(search, "EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr(search, "_CELL_ROWS", 24)
     make, metric = CASES[case]
     X = make()
 
-    found, _ = neighbours.find_neighbours(space_of(X, metric), 30, team)
+    found, _ = search.find_neighbours(space_of(X, metric), 30, team)
 
     assert (found != np.arange(len(found))[:, None]).all()
     assert (np.diff(np.sort(found), axis=1) > 0).all()
@@ -107,11 +107,11 @@ def test_neighbour_recall(case, exact_up_to, team, monkeypatch):
 
 
 def test_cells_give_the_same_bits_on_any_threads(monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 0)
-    monkeypatch.setattr(neighbours, "_CELL_ROWS", 24)
+    monkeypatch.setattr(search, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(search, "_CELL_ROWS", 24)
     results = []
     for n_jobs in (1, 3):
         with open_team(n_jobs) as team:
             space = space_of(manifold(3000, 20), "euclidean")
-            results.append(neighbours.find_neighbours(space, 30, team))
+            results.append(search.find_neighbours(space, 30, team))
     np.testing.assert_array_equal(*results)

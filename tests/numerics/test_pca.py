@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 
 from tests.oracles import manifold
-from tsnemble.numerics import pca
+from tsnemble.numerics.neighbours import pca
 from tsnemble.numerics.team import open_team
 
 

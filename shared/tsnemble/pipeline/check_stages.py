@@ -3,11 +3,11 @@
 import numpy as np
 
 from tsnemble.grouping import Grouping
-from tsnemble.numerics import layouts
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.groups import evidence, survey
-from tsnemble.numerics.recall import faithfulness
-from tsnemble.numerics.stability import neighbour_overlap, neighbours_compared
+from tsnemble.numerics.measures import layouts
+from tsnemble.numerics.measures.groups import evidence, survey
+from tsnemble.numerics.measures.recall import faithfulness
+from tsnemble.numerics.measures.stability import neighbour_overlap, neighbours_compared
 from tsnemble.numerics.team import Team
 from tsnemble.pipeline.graph import Task, task_name
 from tsnemble.pipeline.matrix_stages import scales

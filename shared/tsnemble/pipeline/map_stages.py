@@ -3,11 +3,11 @@
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.cost import cost_at_best_scale
-from tsnemble.numerics.descent import descend
 from tsnemble.numerics.geometry import radius
-from tsnemble.numerics.recall import recall
-from tsnemble.numerics.schedule import Schedule, plan
+from tsnemble.numerics.measures.recall import recall
+from tsnemble.numerics.optimiser.cost import cost_at_best_scale
+from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.schedule import Schedule, plan
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline import recipe

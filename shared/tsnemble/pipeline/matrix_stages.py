@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tsnemble.numerics import mds
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.consensus import mds
+from tsnemble.numerics.consensus.median import reduce_distances
 from tsnemble.numerics.geometry import centred
-from tsnemble.numerics.median import reduce_distances
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.graph import MedianLayout, Task, task_name

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities import Affinities, dense_affinities, sparse_affinities
+from tsnemble.numerics.affinities.graph import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.metrics import Metric, space_of
-from tsnemble.numerics.pca import Projection
-from tsnemble.numerics.precomputed import looks_like_distances
-from tsnemble.numerics.spaces import Space
-from tsnemble.numerics.starts import pca_start, random_start, spectral_start
+from tsnemble.numerics.neighbours.metrics import Metric, space_of
+from tsnemble.numerics.neighbours.pca import Projection
+from tsnemble.numerics.neighbours.precomputed import looks_like_distances
+from tsnemble.numerics.neighbours.spaces import Space
+from tsnemble.numerics.optimiser.starts import pca_start, random_start, spectral_start
 from tsnemble.numerics.team import Team
 from tsnemble.params import MapParams
 

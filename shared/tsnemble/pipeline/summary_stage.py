@@ -3,7 +3,7 @@
 from typing import Any
 
 from tsnemble.numerics.geometry import aligned
-from tsnemble.numerics.layouts import resized, usual_radius
+from tsnemble.numerics.measures.layouts import resized, usual_radius
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.check_stages import given_map

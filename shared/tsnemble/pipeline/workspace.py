@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
-from tsnemble.numerics.attraction import Links
+from tsnemble.numerics.forces.attraction import Links
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.graph import repeat_names
 from tsnemble.pipeline.recipe import Prepared

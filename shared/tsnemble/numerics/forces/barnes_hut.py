@@ -8,6 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
+from tsnemble.numerics.forces.tail import rough_weight_and_slope, series_for
 from tsnemble.numerics.kdtree import KdTree
 from tsnemble.numerics.lanes import (
     WIDTH,
@@ -20,7 +21,6 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.tail import rough_weight_and_slope, series_for
 from tsnemble.numerics.team import Team
 
 _LEAF = 8

@@ -5,10 +5,10 @@ import scipy.sparse
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, inlined, kernel
-from tsnemble.numerics.geometric import Geometric, by_products, flat
 from tsnemble.numerics.lanes import WIDTH, Lanes, absolute, if_less, load, repeat, store, zeros_like
-from tsnemble.numerics.shortlists import Shortlists, sift
-from tsnemble.numerics.spaces import Rows, Sketch, sketch_by_pca
+from tsnemble.numerics.neighbours.geometric import Geometric, by_products, flat
+from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
+from tsnemble.numerics.neighbours.spaces import Rows, Sketch, sketch_by_pca
 from tsnemble.numerics.team import Team, blocks
 
 _GROUP = 4 * WIDTH  # queries that share one reading of the candidates

@@ -8,12 +8,12 @@ clusters joins one of them instead of landing in the gap. New rows do not act on
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.numerics.affinities.calibration import calibrate
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
-from tsnemble.numerics.calibration import calibrate
-from tsnemble.numerics.neighbours import Search
-from tsnemble.numerics.precomputed import graph_neighbours, is_graph
-from tsnemble.numerics.spaces import Space
-from tsnemble.numerics.tail import log_weight
+from tsnemble.numerics.forces.tail import log_weight
+from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
+from tsnemble.numerics.neighbours.search import Search
+from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.team import Team, blocks
 
 _PERPLEXITY = 5.0  # at most; only the closest rows say where in a cluster the new one belongs

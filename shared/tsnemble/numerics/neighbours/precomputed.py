@@ -6,8 +6,8 @@ import scipy.sparse
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.pca import unit_scale
-from tsnemble.numerics.spaces import Rows, Space
+from tsnemble.numerics.neighbours.pca import unit_scale
+from tsnemble.numerics.neighbours.spaces import Rows, Space
 from tsnemble.numerics.team import Team
 
 _ROUNDING = 1e-5  # of the largest distance

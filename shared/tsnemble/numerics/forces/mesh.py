@@ -16,11 +16,11 @@ from typing import Self
 import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Points, as_points
-from tsnemble.numerics.convolution import Convolution
+from tsnemble.numerics.forces.convolution import Convolution
+from tsnemble.numerics.forces.near_pairs import Cap, NearPairs
+from tsnemble.numerics.forces.splines import add_push, crowding, spread
+from tsnemble.numerics.forces.tail import log_weight
 from tsnemble.numerics.geometry import bounds
-from tsnemble.numerics.near_pairs import Cap, NearPairs
-from tsnemble.numerics.splines import add_push, crowding, spread
-from tsnemble.numerics.tail import log_weight
 from tsnemble.numerics.team import Team
 
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel

@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
-from tsnemble.numerics.borders import Borders, Flags, borders, join, neighbours_to_ask, tally
-from tsnemble.numerics.nearby import Nearby
+from tsnemble.numerics.measures.borders import (
+    Borders,
+    Flags,
+    borders,
+    join,
+    neighbours_to_ask,
+    tally,
+)
+from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.team import Team
 
 _DATA_NEIGHBOURS = 20

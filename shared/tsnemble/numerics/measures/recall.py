@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel
-from tsnemble.numerics.nearby import BLOCK_ROWS, Nearby
+from tsnemble.numerics.measures.nearby import BLOCK_ROWS, Nearby
 from tsnemble.numerics.team import Team, blocks
 
 _SCORED_ROWS = 10_000

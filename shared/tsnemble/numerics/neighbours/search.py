@@ -11,8 +11,8 @@ import numpy as np
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.cells import Cells, grouped
-from tsnemble.numerics.spaces import MOST_QUERIES, Space
+from tsnemble.numerics.neighbours.cells import Cells, grouped
+from tsnemble.numerics.neighbours.spaces import MOST_QUERIES, Space
 from tsnemble.numerics.team import Team, blocks
 
 EXACT_UP_TO = 10_000  # rows

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsnemble.errors import DivergedError
-from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
-from tsnemble.numerics.cost import collapsed_cost, packed_cost
+from tsnemble.numerics.forces.repulsion import FLEW_APART, Repulsion
 from tsnemble.numerics.geometry import bounds, centred
-from tsnemble.numerics.repulsion import FLEW_APART, Repulsion
-from tsnemble.numerics.schedule import EPOCH, Schedule
-from tsnemble.numerics.steps import Stepper
+from tsnemble.numerics.optimiser.cost import collapsed_cost, packed_cost
+from tsnemble.numerics.optimiser.schedule import EPOCH, Schedule
+from tsnemble.numerics.optimiser.steps import Stepper
 from tsnemble.numerics.team import Team
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration

@@ -8,12 +8,12 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles
-from tsnemble.numerics.dense import WHITENED, Dense
-from tsnemble.numerics.geometric import GEOMETRIC
-from tsnemble.numerics.pca import unit_scale
-from tsnemble.numerics.precomputed import Precomputed
-from tsnemble.numerics.spaces import Rows, Space
-from tsnemble.numerics.sparse import Sparse
+from tsnemble.numerics.neighbours.dense import WHITENED, Dense
+from tsnemble.numerics.neighbours.geometric import GEOMETRIC
+from tsnemble.numerics.neighbours.pca import unit_scale
+from tsnemble.numerics.neighbours.precomputed import Precomputed
+from tsnemble.numerics.neighbours.spaces import Rows, Space
+from tsnemble.numerics.neighbours.sparse import Sparse
 
 Metric = str | Callable[..., float]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
+from tsnemble.numerics.forces.tail import log_weight, rough_weight_and_slope, series_for
 from tsnemble.numerics.lanes import WIDTH, if_less, load, repeat, squared_norm, store, zeros_like
-from tsnemble.numerics.tail import log_weight, rough_weight_and_slope, series_for
 from tsnemble.numerics.team import Block, Team
 
 _BINS_PER_CUTOFF = 4  # along a strip

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.repulsion import Repulsion
+from tsnemble.numerics.forces.repulsion import Repulsion
 from tsnemble.numerics.team import Team
 
 

@@ -8,14 +8,14 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from tsnemble.errors import InputError
+from tsnemble.numerics.affinities.calibration import calibrate
+from tsnemble.numerics.affinities.joint import symmetrise
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
-from tsnemble.numerics.attraction import Links
-from tsnemble.numerics.calibration import calibrate
-from tsnemble.numerics.joint import symmetrise
+from tsnemble.numerics.forces.attraction import Links
 from tsnemble.numerics.lanes import padded
-from tsnemble.numerics.neighbours import find_neighbours
-from tsnemble.numerics.precomputed import graph_neighbours, is_graph
-from tsnemble.numerics.spaces import Space, smallest
+from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
+from tsnemble.numerics.neighbours.search import find_neighbours
+from tsnemble.numerics.neighbours.spaces import Space, smallest
 from tsnemble.numerics.team import Team, blocks
 
 RECALL_NEIGHBOURS = 40

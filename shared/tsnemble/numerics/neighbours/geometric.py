@@ -14,9 +14,9 @@ from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, inlined
 from tsnemble.numerics.lanes import Lanes, absolute
-from tsnemble.numerics.pca import unit_scale
-from tsnemble.numerics.shortlists import Shortlists
-from tsnemble.numerics.spaces import HEADROOM, Rows, Space
+from tsnemble.numerics.neighbours.pca import unit_scale
+from tsnemble.numerics.neighbours.shortlists import Shortlists
+from tsnemble.numerics.neighbours.spaces import HEADROOM, Rows, Space
 
 GEOMETRIC = ("euclidean", "sqeuclidean", "manhattan", "cosine", "correlation")
 

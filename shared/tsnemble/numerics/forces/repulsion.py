@@ -4,10 +4,10 @@ import numpy as np
 
 from tsnemble.errors import DivergedError
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.barnes_hut import BarnesHut
+from tsnemble.numerics.forces.all_pairs import repel_all_pairs
+from tsnemble.numerics.forces.barnes_hut import BarnesHut
+from tsnemble.numerics.forces.mesh import Mesh
 from tsnemble.numerics.geometry import bounds
-from tsnemble.numerics.mesh import Mesh
-from tsnemble.numerics.pairs import repel_all_pairs
 from tsnemble.numerics.team import Team
 
 FLEW_APART = (

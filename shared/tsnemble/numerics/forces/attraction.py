@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
+from tsnemble.numerics.forces.tail import log2_weight
 from tsnemble.numerics.lanes import (
     WIDTH,
     gather,
@@ -18,7 +19,6 @@ from tsnemble.numerics.lanes import (
     total,
     zeros_like,
 )
-from tsnemble.numerics.tail import log2_weight
 from tsnemble.numerics.team import Block, Team, blocks
 
 _LINKS_PER_BLOCK = 200_000

@@ -12,7 +12,7 @@ import numpy as np
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
-from tsnemble.numerics.pca import Projection, unit_scale
+from tsnemble.numerics.neighbours.pca import Projection, unit_scale
 from tsnemble.numerics.team import Team, blocks
 
 Rows = Ints | slice

@@ -5,11 +5,18 @@ from scipy.spatial.distance import cdist
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.geometric import Geometric, by_products, term
 from tsnemble.numerics.lanes import WIDTH, load, padded, repeat, store, zeros_like
-from tsnemble.numerics.pca import unit_scale
-from tsnemble.numerics.shortlists import Shortlists, sift
-from tsnemble.numerics.spaces import HEADROOM, SKETCH_WIDTH, Rows, Sketch, middle, sketch_by_pca
+from tsnemble.numerics.neighbours.geometric import Geometric, by_products, term
+from tsnemble.numerics.neighbours.pca import unit_scale
+from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
+from tsnemble.numerics.neighbours.spaces import (
+    HEADROOM,
+    SKETCH_WIDTH,
+    Rows,
+    Sketch,
+    middle,
+    sketch_by_pca,
+)
 from tsnemble.numerics.team import Team, blocks
 
 WHITENED = ("seuclidean", "mahalanobis")

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities import Affinities
+from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.lanes import padded
-from tsnemble.numerics.pca import Projection, unit_scale
+from tsnemble.numerics.neighbours.pca import Projection, unit_scale
 from tsnemble.numerics.team import Team
 
 _SPREAD = 1e-4

@@ -8,6 +8,7 @@ Sixteen points sit in the lanes while the others pass by one at a time.
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Points, as_points, kernel
+from tsnemble.numerics.forces.tail import weight_and_slope
 from tsnemble.numerics.lanes import (
     WIDTH,
     if_less,
@@ -18,7 +19,6 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.tail import weight_and_slope
 from tsnemble.numerics.team import Team
 
 

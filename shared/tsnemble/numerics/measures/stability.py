@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.nearby import BLOCK_ROWS, Nearby
+from tsnemble.numerics.measures.nearby import BLOCK_ROWS, Nearby
 from tsnemble.numerics.team import Team, blocks
 
 

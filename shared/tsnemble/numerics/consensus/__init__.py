@@ -1,0 +1,1 @@
+"""From many maps to one layout."""

@@ -1,0 +1,1 @@
+"""The two halves of the cost's gradient."""

@@ -1,0 +1,1 @@
+"""What maps show, and how far they agree with each other and with the data."""

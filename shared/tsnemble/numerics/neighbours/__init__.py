@@ -1,0 +1,1 @@
+"""Rows under a metric, and the search for the nearest."""
