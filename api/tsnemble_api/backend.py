@@ -49,6 +49,7 @@ class Backend:
         self.settings, self.store = settings, open_store(settings.store)
         self.store.mark()
         self.queue: Queue = (CeleryQueue if settings.broker_url else EmbeddedQueue)(settings)
+        self._sweeper = Sweeper(self.store, self.queue, settings)
         self.readers = Helpers(2, settings.max_read_seconds)
         self.writers = Helpers(4, settings.max_read_seconds)
 
@@ -60,13 +61,14 @@ class Backend:
             closing(self.queue),
             closing(self.readers),
             closing(self.writers),
-            Sweeper(self.store, self.queue, self.settings).running(),
+            self._sweeper.running(),
         ):
             yield
 
     def dispatch(self, job: Job) -> None:
         """Start on a job now, rather than at the next sweep."""
         self.queue.send(advance(job))
+        self._sweeper.wake()
 
 
 async def _backend(request: Request) -> Backend:

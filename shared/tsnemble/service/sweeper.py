@@ -40,18 +40,17 @@ class Sweeper:
         self._store, self._queue, self._settings = store, queue, settings
         self._leases = _Stillness(settings.lease_seconds)
         self._markers = _Stillness(_ABANDONED_SECONDS)
-        self._complained = -math.inf
+        self._complained = self._resting_until = -math.inf
 
     @contextmanager
     def running(self) -> Iterator[None]:
         stopped = threading.Event()
 
         def keep_sweeping() -> None:
-            settings, busy = self._settings, True
-            # S3 charges for each listing, and with no unfinished job there is no hurry.
-            while not stopped.wait(settings.beat_seconds if busy else settings.lease_seconds / 2):
-                with self._surviving():
-                    busy = self.sweep()
+            while not stopped.wait(self._settings.beat_seconds):
+                if time.monotonic() > self._resting_until:
+                    with self._surviving():
+                        self.sweep()
 
         threading.Thread(target=keep_sweeping, name="sweeper", daemon=True).start()
         try:
@@ -59,8 +58,10 @@ class Sweeper:
         finally:
             stopped.set()
 
-    def sweep(self) -> bool:
-        """Say whether any job is unfinished."""
+    def wake(self) -> None:
+        self._resting_until = -math.inf
+
+    def sweep(self) -> None:
         store = self._store
         dead = set(map(Attempt.named, self._leases.among(store.leases.folder.versions())))
         markers = store.active.versions()
@@ -75,7 +76,8 @@ class Sweeper:
             if attempt.job not in active:
                 store.leases.release(attempt)
                 clear_if_deleted(store, attempt.job)
-        return bool(active)
+        if not active:  # there is no hurry, and S3 charges for each listing
+            self._resting_until = time.monotonic() + self._settings.lease_seconds / 2
 
     def _push(self, id: str, dead: Set[Attempt], waiting: Set[str], old_markers: Set[str]) -> None:
         try:
