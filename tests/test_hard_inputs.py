@@ -32,6 +32,7 @@ def fit(request, monkeypatch):
     """Fits by one path; "large" moves every switch between methods below these few rows."""
     if request.param == "large":
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 30)
+        monkeypatch.setattr(repulsion, "_CALLS_COST", 0)
         monkeypatch.setattr(graph, "_THIN_ABOVE", 30)
         monkeypatch.setattr(search, "EXACT_UP_TO", 30)
         monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)

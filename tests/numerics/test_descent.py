@@ -15,9 +15,10 @@ from tsnemble.params import MapParams
 DIGITS = load_digits().data[:500]
 
 
-@pytest.fixture(params=["pairs", "mesh"])
+@pytest.fixture(params=["pairs", "mesh", "tree"])
 def path(request, monkeypatch):
-    if request.param == "mesh":
+    if request.param != "pairs":
+        monkeypatch.setattr(repulsion, "_CALLS_COST", -1e7 if request.param == "mesh" else 1e12)
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 0)
         monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
 

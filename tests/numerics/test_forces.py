@@ -86,7 +86,7 @@ def test_fast_repulsion_copes_with_any_shape_of_map(n, how, size, seed):
 
 
 def test_a_map_that_no_grid_suits_gets_the_tree(team):
-    y = clumps(2000, 2, 50)
+    y = clumps(4000, 2, 5)
     assert isinstance(quickest_method(y, 1), Mesh)
     y[0] = 1e7
     method = quickest_method(y, 1)

@@ -42,6 +42,10 @@ def repeat_names(size: int) -> list[str]:
     return [task_name("repeat", index) for index in range(size)]
 
 
+def n_landmarks(n_rows: int) -> int:
+    return min(n_rows, N_LANDMARKS)
+
+
 @dataclass(frozen=True)
 class MedianLayout:
     """The distance matrix: every row against every row, or against the landmarks."""
@@ -51,7 +55,7 @@ class MedianLayout:
 
     @classmethod
     def of(cls, params: EnsembleParams, n_rows: int) -> "MedianLayout":
-        return cls(n_rows, n_rows if params.consensus == "full" else min(n_rows, N_LANDMARKS))
+        return cls(n_rows, n_rows if params.consensus == "full" else n_landmarks(n_rows))
 
     @property
     def tile_rows(self) -> int:

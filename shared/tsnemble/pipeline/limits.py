@@ -13,7 +13,7 @@ from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline.graph import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
-_FEWEST_ROWS_SIDE_BY_SIDE = 3_000  # smaller maps would spend their time passing the GIL around
+_ROWS_PER_TASK = 600  # more maps at once than this allows would mostly pass the GIL around
 _BYTES_PER_MAP_ROW = 400
 
 
@@ -47,10 +47,8 @@ def matrix_bytes(params: MapParams, n_rows: int) -> int:
 
 def tasks_that_fit(params: MapParams, n_rows: int) -> int:
     """How many tasks one process should run at once."""
-    if n_rows < _FEWEST_ROWS_SIDE_BY_SIDE:
-        return 1
     spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
-    return 1 + max(0, int(spare) // map_bytes(n_rows))
+    return 1 + min(max(0, int(spare) // map_bytes(n_rows)), n_rows // _ROWS_PER_TASK)
 
 
 def search_bytes(params: MapParams, n_rows: int, n_values: int) -> int:

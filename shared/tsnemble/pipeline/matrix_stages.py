@@ -8,7 +8,7 @@ from tsnemble.numerics.consensus.median import reduce_distances
 from tsnemble.numerics.geometry import centred
 from tsnemble.numerics.team import Team
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.graph import MedianLayout, Task, task_name
+from tsnemble.pipeline.graph import MedianLayout, Task, n_landmarks, task_name
 from tsnemble.pipeline.limits import TILE_CACHE_BYTES
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.run import Output
@@ -22,7 +22,7 @@ def median(work: Workspace, task: Task, team: Team) -> Output:
     """
     params, folder = work.ensemble(task.size), work.run.folder
     layout, repeats = MedianLayout.of(params, work.run.shape[0]), work.repeats(params)
-    columns = repeats if params.consensus == "full" else repeats[:, _landmarks(params, layout)]
+    columns = repeats if params.consensus == "full" else repeats[:, _landmarks(work)]
     name, shape = task_name("median", task.size), (layout.n_rows, layout.n_columns)
     array = folder.declare_array(name, shape, np.dtype(np.float32), layout.tile_rows)
     factors = scales(work, params)
@@ -50,10 +50,12 @@ def metric_mds(work: Workspace, task: Task, team: Team) -> Output:
     params = work.ensemble(task.size)
     tiles = _stored_tiles(work, params)
     start = work.run.array(task_name("classical_mds", task.size), "map").astype(np.float64)
-    if params.consensus == "full":
-        y = mds.metric_mds(tiles, start, team)
+    among, landmarks = _among_landmarks(work, params)
+    if params.consensus == "full":  # the landmarks' answer spares half the passes over the matrix
+        y = mds.landmark_metric_mds(tiles.columns(landmarks), among, landmarks, start, team)
+        y = mds.metric_mds(tiles, y, team)
     else:
-        y = mds.landmark_metric_mds(tiles, *_among_landmarks(work, params), start, team)
+        y = mds.landmark_metric_mds(tiles, among, landmarks, start, team)
     work.tiles.clear()
     return Output({"map": centred(y)})
 
@@ -66,13 +68,13 @@ def scales(work: Workspace, params: EnsembleParams) -> Doubles:
     return np.asarray(np.median(radii) / radii)
 
 
-def _landmarks(params: EnsembleParams, layout: MedianLayout) -> Ints:
-    rng = np.random.default_rng(params.random_state)
-    return np.sort(rng.choice(layout.n_rows, layout.n_columns, replace=False))
+def _landmarks(work: Workspace) -> Ints:
+    rng, n_rows = np.random.default_rng(work.run.params().random_state), work.run.shape[0]
+    return np.sort(rng.choice(n_rows, n_landmarks(n_rows), replace=False))
 
 
 def _among_landmarks(work: Workspace, params: EnsembleParams) -> tuple[Floats, Ints]:
-    landmarks = _landmarks(params, MedianLayout.of(params, work.run.shape[0]))
+    landmarks = _landmarks(work)
     points = work.repeats(params)[:, landmarks]
     return reduce_distances(points, points, scales(work, params), params.statistic), landmarks
 

@@ -34,6 +34,9 @@ class Tiles:
     def n_rows(self) -> int:
         return self.blocks[-1][1]
 
+    def columns(self, chosen: Ints) -> "Tiles":
+        return Tiles(self.blocks, lambda *rows: self.read(*rows).take(chosen, axis=1))
+
     def map(self, work: Callable[[Floats, slice], Any], team: Team) -> Doubles:
         """`work(tile, its rows)` for every tile, stacked."""
         parts = team.map(lambda *rows: work(self.read(*rows), slice(*rows)), self.blocks)
@@ -51,7 +54,7 @@ def classical_mds(distances: Tiles, dims: int, team: Team) -> Doubles:
 
     guess = np.random.default_rng(0).normal(size=n)
     operator = LinearOperator((n, n), multiply, dtype=np.float64)
-    values, vectors = eigsh(operator, dims, which="LA", v0=guess, ncv=min(n, 12), tol=1e-6)
+    values, vectors = eigsh(operator, dims, which="LA", v0=guess, ncv=min(n, 9), tol=1e-6)
     return np.asarray((vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1])
 
 

@@ -15,8 +15,10 @@ FLEW_APART = (
     "or leave them at 'auto'."
 )
 
-_ALL_PAIRS_UP_TO = 1_800  # rows
-_LEVEL_COST = 65.0  # what a level of the tree costs a point, in the mesh's near pairs
+_ALL_PAIRS_UP_TO = 1_000  # rows
+# Both in the mesh's near pairs.
+_LEVEL_COST = 80.0  # a level of the tree, for one point
+_CALLS_COST = 1.9e6  # the mesh's many calls from Python
 
 
 class Repulsion:
@@ -41,5 +43,6 @@ def quickest_method(y: Floats, alpha: float) -> Mesh | BarnesHut:
     if not np.ptp(bounds(y)) < 1e15:  # also NaN; more would overflow when squared
         raise DivergedError(FLEW_APART)
     n, dims = y.shape
-    mesh = Mesh.within(_LEVEL_COST * n * np.log2(n), y, alpha) if dims == 2 else None
+    budget = _LEVEL_COST * n * np.log2(n) - _CALLS_COST
+    mesh = Mesh.within(budget, y, alpha) if dims == 2 and budget > 0 else None
     return mesh or BarnesHut(y, alpha)
