@@ -175,6 +175,7 @@ def _split(
                     column_types=dict.fromkeys(names, pa.string()),
                     null_values=[""],
                     strings_can_be_null=True,
+                    check_utf8=False,  # it has just been encoded
                 ),
             )
         except pa.ArrowInvalid as error:
