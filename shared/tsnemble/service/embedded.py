@@ -8,6 +8,7 @@ from tsnemble.service.child import Child, ChildLost
 from tsnemble.service.dispatch import Ticket
 from tsnemble.service.leases import Attempt
 from tsnemble.service.settings import Settings
+from tsnemble.service.store import open_store
 
 RUNNER = "tsnemble.service.runner"
 
@@ -59,4 +60,8 @@ class EmbeddedQueue:
 def _perform(settings: Settings, attempt: Attempt) -> list[Ticket]:
     from tsnemble.service.runner import perform  # numba is for the children alone
 
-    return perform(settings, attempt)
+    try:
+        return perform(settings, attempt)
+    except SystemExit:  # SIGTERM strikes at any line, even while the lease is being taken
+        open_store(settings.store).leases.release(attempt)
+        raise
