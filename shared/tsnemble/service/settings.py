@@ -64,4 +64,6 @@ class Settings(BaseSettings):
 
     @property
     def file_limits(self) -> Limits:
-        return Limits(self.max_unpacked_bytes, self.max_rows, self.max_columns)
+        return Limits(
+            max_bytes=self.max_unpacked_bytes, max_rows=self.max_rows, max_columns=self.max_columns
+        )
