@@ -24,7 +24,8 @@ from tsnemble.numerics.lanes import (
 from tsnemble.numerics.team import Team
 
 _LEAF = 8
-_ANGLE = 0.5  # a branch is opened if its radius is over this share of its distance
+# A branch is opened if its radius is over this share of its distance. In 3-D, more errors cancel.
+_ANGLE = {2: 0.5, 3: 0.58}
 _CORE = 0.1  # t-SNE's kernel is nearly flat up to this squared distance, so less is never opened
 _USES = 10  # then the points are sorted afresh; till then, the branches just follow them
 
@@ -52,7 +53,7 @@ class BarnesHut:
         """Write each point's push and return Z."""
         self._uses += 1
         tree, alpha = (self._order, self._sorted, self._branches), self._alpha
-        _follow(as_points(y), *tree, _CORE / max(alpha, 1))
+        _follow(as_points(y), *tree, _ANGLE[y.shape[1]], _CORE / max(alpha, 1))
         sums, series = np.empty(len(self._sorted) // WIDTH), series_for(alpha, np.inf)
         team.map(
             lambda *groups: _walk(*tree, alpha, series, *groups, as_points(push), sums),
@@ -62,7 +63,9 @@ class BarnesHut:
 
 
 @kernel
-def _follow(y: Points, order: Ints, points: Points, branches: Branches, core: float) -> None:
+def _follow(
+    y: Points, order: Ints, points: Points, branches: Branches, angle: float, core: float
+) -> None:
     """Copy `y` into the tree's `points`, and describe each branch anew."""
     centres, spreads, masses, limits = branches
     n, dims, n_leaves = len(y), len(y[0].at), len(masses) // 2
@@ -92,7 +95,7 @@ def _follow(y: Points, order: Ints, points: Points, branches: Branches, core: fl
             reach = max(most - centre, centre - least, 0.0)
             spreads[node].at[axis] = min(np.sqrt(abs(squares / max(mass, 1) - centre**2)), reach)
             squared_radius += reach**2
-        masses[node], limits[node] = mass, squared_radius / _ANGLE**2 - core
+        masses[node], limits[node] = mass, squared_radius / angle**2 - core
 
 
 @inlined

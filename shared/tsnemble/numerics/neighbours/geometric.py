@@ -55,8 +55,14 @@ class Geometric(Space):
     def nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
         lists, trusted = self._scan(queries, among, k)
         places, sums = lists.nearest()
-        doubtful = ~(sums[:, min(k - 1, 1 + k // 8)] > trusted + 1e-30) | np.isnan(sums[:, -1])
         indices, squared = among.take(places, mode="clip"), self._squared(sums.astype(np.float64))
+        rough = ~(sums > trusted[:, None] + 1e-30)  # NaN too, where a sum overflowed
+        rough[rough.sum(axis=1) < min(k, 2 + k // 8)] = False  # the closest few weigh alike anyway
+        doubtful = np.isnan(sums[:, -1])
+        for slot in np.flatnonzero(rough.any(axis=0)):  # but a copy's 0 is right
+            if len(rows := np.flatnonzero(rough[:, slot] & ~doubtful)):
+                differences = self.features[indices[rows, slot]] != queries[rows]
+                doubtful[rows] = flat(differences.sum(axis=1)) > 0
         if doubtful.any():
             indices[doubtful], squared[doubtful] = super().nearest(queries[doubtful], among, k)
         return indices, squared
