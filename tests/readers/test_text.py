@@ -49,7 +49,8 @@ STYLES = {
     "gzip": lambda f: gzip.compress(text(f).encode()),
     "BOM": lambda f: text(f).encode("utf-8-sig"),
     "UTF-16": lambda f: text(f, sep="\t").encode("utf-16"),
-    "UTF-16 without BOM": lambda f: text(f).encode("utf-16-be"),
+    "UTF-16, big end first": lambda f: ("\ufeff" + text(f)).encode("utf-16-be"),
+    "UTF-32": lambda f: text(f).encode("utf-32"),
     "cp1252": lambda f: text(f).encode("cp1252"),
     "pandas index": lambda f: text(f, index=True),
     "index saved twice": lambda f: text(f.reset_index(names="Unnamed: 0"), index=True),
@@ -134,6 +135,25 @@ def test_a_large_table_is_read_across_blocks(read):
     rows[1050] += "x"
     with pytest.raises(InputError, match=r"line 1051 \('r1050'\), column 1101"):
         read("\n".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [*((x, "utf-8") for x in ("Mφ", "A→B", "γδ T", "≥2", "T–NK", "±")), ("ÉÈÀ ’a’", "cp1252")],
+)
+@pytest.mark.parametrize("rows", [6, 300])
+def test_symbols_that_look_like_noise_are_kept(read, label, encoding, rows):
+    lines = "".join(f"c{i},{i}.5,{i % 7}.25,{label if i % 2 else 'B'}\n" for i in range(rows))
+    dataset = read(f"id,a,b,label\n{lines}".encode(encoding))
+    assert set(dataset.labels) == {label, "B"}
+    assert dataset.shape == (rows, 2)  # 0.5, 1.5, 2.5 are no row numbers
+
+
+def test_utf_16_with_no_mark_has_to_be_named(read, frame):
+    table = text(frame).encode("utf-16-le")
+    with pytest.raises(InputError, match="--encoding"):
+        read(table)
+    assert read(table, encoding="UTF-16-LE").digest == read(text(frame).encode()).digest
 
 
 def test_an_encoding_shows_itself_late_or_is_named(read, frame):

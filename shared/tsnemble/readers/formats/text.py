@@ -4,10 +4,10 @@ import csv
 import re
 from itertools import chain
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, parsing
@@ -24,8 +24,6 @@ from tsnemble.readers.tables.layout import (
     ragged,
 )
 
-# A table has too few words to tell more code pages apart: the others have to be named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATORS = "\t;,| "  # a tie goes to the first, the least likely to stand inside a field
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _GLANCE = 4096  # the characters of a line that decide the separator
@@ -57,16 +55,18 @@ def read(file: File, options: ReadOptions) -> Table:
 
 def _as_utf8(file: File, named: str | None) -> tuple[bytes, str]:
     file.limits.check_bytes(file.path.stat().st_size)
-    encodings = ["utf_8", named] if named else _ENCODINGS
-    text = charset_normalizer.from_path(
-        file.path, cp_isolation=encodings, threshold=1, preemptive_behaviour=False
-    ).best()
-    if text is None or "\0" in str(text):
+    # A byte-order mark decides, or else the first of these that fits.
+    encodings = [named.lower()] if named else ["utf-8", "windows-1252"]
+    text = UnicodeDammit(file.path.read_bytes(), user_encodings=encodings)
+    guessed = text.original_encoding not in (text.detector.sniffed_encoding, *encodings)
+    if text.markup and (
+        guessed or text.contains_replacement_characters or "\0" in str(text.unicode_markup)
+    ):
         raise InputError(
             "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
             "if it is text, name the right encoding with --encoding."
         )
-    return text.output(), text.encoding
+    return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
 
 
 def _check_size(data: bytes, separator: str, limits: Limits) -> int:

@@ -66,7 +66,8 @@ class Column:
     @property
     def is_counter(self) -> bool:
         x = self.numbers
-        return bool(len(x) > 4 and x[-1] - x[0] == len(x) - 1 and (np.diff(x) == 1).all())
+        spans_rows = len(x) > 4 and x[-1] - x[0] == len(x) - 1
+        return bool(spans_rows and x[0] % 1 == 0 and (np.diff(x) == 1).all())
 
     @property
     def is_varied(self) -> bool:
