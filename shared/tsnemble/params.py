@@ -15,7 +15,7 @@ FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 Kind = Literal["embedding", "ensemble"]
 MetricName = Literal[
     "euclidean", "cosine", "correlation", "manhattan", "precomputed",
-    # The rest of scikit-learn's, which its own exact search measures.
+    # The rest of scikit-learn's, for dense data only.
     "braycurtis", "canberra", "chebyshev", "cityblock", "dice", "hamming", "haversine", "jaccard",
     "l1", "l2", "mahalanobis", "minkowski", "nan_euclidean", "rogerstanimoto", "russellrao",
     "seuclidean", "sokalsneath", "sqeuclidean", "yule",
