@@ -4,7 +4,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -56,8 +55,7 @@ class Child:
                 raise TimeoutError
             error, value = self._pipe.recv()
         except (EOFError, OSError) as cause:
-            self._process.kill()
-            self._process.join()
+            self.stop()
             if isinstance(cause, TimeoutError):
                 raise ChildLost(f"It took more than the limit of {timeout:g} seconds.") from None
             raise ChildLost("Its process died, perhaps for lack of memory.") from None
@@ -67,16 +65,14 @@ class Child:
 
     def stop(self) -> None:
         if self._process:
-            self._process.terminate()
-            self._process.join(2)
-            self._process.kill()
+            self._process.kill()  # the store is safe at any moment
+            self._process.join()
 
 
 def _serve(pipe: Connection) -> None:
     gc.freeze()  # or each collection walks the libraries' objects, and unshares their pages
     configure_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a task gives its lease back
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         while True:

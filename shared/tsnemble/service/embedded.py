@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
+from tsnemble.errors import StoreError
 from tsnemble.service.child import Child, ChildLost
 from tsnemble.service.dispatch import Ticket
 from tsnemble.service.leases import Attempt
@@ -17,6 +18,7 @@ class EmbeddedQueue:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._tickets: dict[str, Ticket] = {}  # in the order that they came
+        self._unanswered: set[Attempt] = set()
         self._changed = threading.Condition()
         self._closed = False
         self._children = [Child() for _ in range(1 + settings.slots)]
@@ -41,11 +43,16 @@ class EmbeddedQueue:
             self._changed.notify_all()
         for child in self._children:
             child.stop()
+        with suppress(StoreError):  # given back, they are taken up at once after a restart
+            for attempt in self._unanswered.copy():
+                open_store(self._settings.store).leases.release(attempt)
 
     def _work(self, child: Child, express: bool) -> None:
         while ticket := self._take(express):
+            self._unanswered.add(ticket.attempt)
             with suppress(ChildLost, OSError):  # its lease runs out, and the sweep sends it again
                 self.send(child.call(_perform, self._settings, ticket.attempt))
+                self._unanswered.discard(ticket.attempt)
 
     def _take(self, express: bool) -> Ticket | None:
         with self._changed:
@@ -60,8 +67,4 @@ class EmbeddedQueue:
 def _perform(settings: Settings, attempt: Attempt) -> list[Ticket]:
     from tsnemble.service.runner import perform  # numba is for the children alone
 
-    try:
-        return perform(settings, attempt)
-    except SystemExit:  # SIGTERM strikes at any line, even while the lease is being taken
-        open_store(settings.store).leases.release(attempt)
-        raise
+    return perform(settings, attempt)
