@@ -1,7 +1,10 @@
 """Names for the arrays that the numerics pass around, and the decorator of their kernels."""
 
+import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -17,24 +20,36 @@ Points: TypeAlias = NDArray[Any]  # see `as_points`
 _Result = TypeVar("_Result")
 _Function: TypeAlias = Callable[..., _Result]  # numba checks the arguments itself
 
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+
 
 def _compiled(function: _Function[_Result], **options: bool) -> _Function[_Result]:
     return cast(_Function[_Result], numba.njit(error_model="numpy", **options)(function))
 
 
+def _cached(function: _Function[_Result], **options: bool) -> _Function[_Result]:
+    # numba watches only a kernel's own file, so after an upgrade it would load stale code for what
+    # that kernel takes from others. It files its cache by name.
+    function.__qualname__ += f"_{_EDITION}"
+    with suppress(RuntimeError):  # it found no folder that it may write to
+        return _compiled(function, cache=True, **options)
+    return _compiled(function, **options)
+
+
 def kernel(function: _Function[_Result]) -> _Function[_Result]:
     """Compile `function` on first use. Kernels are serial and release the GIL: see `Team`."""
-    return _compiled(function, cache=True, nogil=True)
+    return _cached(function, nogil=True)
 
 
 def summing_kernel(function: _Function[_Result]) -> _Function[_Result]:
     """A kernel whose sums the compiler may reorder, so as to vectorise its long loops."""
-    return _compiled(function, cache=True, nogil=True, fastmath=True)
+    return _cached(function, nogil=True, fastmath=True)
 
 
 def brief_kernel(function: _Function[_Result]) -> _Function[_Result]:
     """A kernel that keeps the GIL, since winning it back takes longer than the work."""
-    return _compiled(function, cache=True)
+    return _cached(function)
 
 
 def inlined(function: _Function[_Result]) -> _Function[_Result]:

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-import faiss
+import faiss  # noqa: F401  Both are loaded now, so that their threads are among those limited.
 import joblib
-import scipy.linalg  # noqa: F401  Loaded now, so that its BLAS is among those limited.
+import scipy.linalg  # noqa: F401
 from threadpoolctl import ThreadpoolController
 
 from tsnemble.errors import InputError
@@ -190,10 +190,6 @@ def _serial_blas() -> Iterator[None]:
     with _blas_lock:
         if not _blas_holders:
             _blas_limit.enter_context(_libraries("blas").limit(limits=1))
-            # By default faiss skips BLAS in searches as small as our blocks, at half the speed.
-            threshold = "distance_compute_blas_threshold"
-            _blas_limit.callback(setattr, faiss.cvar, threshold, getattr(faiss.cvar, threshold))
-            setattr(faiss.cvar, threshold, 1)
         _blas_holders += 1
     try:
         yield
