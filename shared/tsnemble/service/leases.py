@@ -2,9 +2,11 @@
 
 Attempts at a task are numbered, and creating an attempt's lease is atomic, so a message that is
 delivered twice runs once. A lease that is given back does not count as an attempt; one that was
-left behind does. Leases hold no times: see `Sweeper`.
+left behind does. A lease is dead once it has stood still for a while.
 """
 
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -35,9 +37,27 @@ class Attempt:
 class Lease(BaseModel):
     host: str
     pid: int
+    taken: float = 0  # by that host's clock
+    memory: int = 0  # the bytes that it claims there: see `turns`
     beat: int = 0  # changes at every renewal
     share: float = 0  # of the task that is done
     error: str | None = None  # why its holder gave up
+
+
+class Stillness:
+    """Finds what has not changed for a while, by this process's own clock.
+
+    No two machines' clocks are compared, so none has to be right.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._since: dict[tuple[str, object], float] = {}
+
+    def among(self, versions: Mapping[str, object]) -> set[str]:
+        now = time.monotonic()
+        self._since = {item: self._since.get(item, now) for item in versions.items()}
+        return {name for (name, _), since in self._since.items() if now - since >= self._seconds}
 
 
 class Leases(Records[Lease]):

@@ -28,7 +28,8 @@ from tsnemble.service.job import Job, clear_if_deleted
 from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import Store, open_store
+from tsnemble.service.store import open_store
+from tsnemble.service.turns import memory_to_claim, wait_for_turn
 from tsnemble.store.run import INPUTS
 
 _GRACE_SECONDS = 1.0  # for a task to stop by itself
@@ -44,8 +45,8 @@ def perform(
     began, outcome, error, tickets = time.monotonic(), "skipped", None, []
     try:
         store = open_store(settings.store)
-        if Job(store, attempt.job).ending() is None and not leaving():
-            outcome = _Holder(store, settings, attempt, leaving).run()
+        if (job := Job(store, attempt.job)).ending() is None and not leaving():
+            outcome = _Holder(job, settings, attempt, leaving).run()
         if outcome == "done":
             tickets = advance(Job(store, attempt.job), after=attempt.task)
     except Cancelled as reason:
@@ -66,11 +67,16 @@ class _Holder:
     """Holds an attempt's lease while its task runs, and stops the task once it is not wanted."""
 
     def __init__(
-        self, store: Store, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
+        self, job: Job, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
     ) -> None:
-        self._store, self._settings, self._attempt = store, settings, attempt
+        self._store, self._settings, self._attempt = job.store, settings, attempt
         self._leaving = leaving
-        self._lease = Lease(host=socket.gethostname(), pid=os.getpid())
+        self._lease = Lease(
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            taken=time.time(),
+            memory=memory_to_claim(job, settings),
+        )
         self._finished = threading.Event()
         self._stop_reason: str | None = None
 
@@ -113,9 +119,12 @@ class _Holder:
         return "done"
 
     def _execute(self, job: Job, task: Task, abreast: int) -> None:
+        settings, memory = self._settings, self._lease.memory
+        wait_for_turn(self._lease, self._store.leases, settings, self._watch)
         # A task that has few beside it, such as the first, gets the cores that they would use.
-        threads = math.ceil(self._settings.n_jobs / min(abreast, self._settings.slots))
-        with open_team(threads) as team, _RECENT.workspace(job) as work:
+        room = max(1, settings.max_memory_bytes // memory) if memory else settings.slots
+        threads = math.ceil(settings.n_jobs / min(abreast, room))
+        with open_team(threads) as team, _RECENT.workspace(job, keep=not memory) as work:
             execute(work, task, replace(team, watch=self._watch))
 
     def _watch(self, share: float | None = None) -> None:
@@ -173,7 +182,7 @@ class _RecentWorkspace:
         self._timer = threading.Timer(0, self._kept.clear)
 
     @contextmanager
-    def workspace(self, job: Job) -> Iterator[Workspace]:
+    def workspace(self, job: Job, keep: bool) -> Iterator[Workspace]:
         def load_features() -> Matrix:
             return Upload(job.store, job.record.dataset).features
 
@@ -181,10 +190,11 @@ class _RecentWorkspace:
         work = self._kept.get(job.id) or Workspace(job.run, load_features)
         self._kept.clear()
         yield work
-        self._kept[job.id] = work
-        self._timer = threading.Timer(self._IDLE_SECONDS, self._kept.clear)
-        self._timer.daemon = True
-        self._timer.start()
+        if keep:
+            self._kept[job.id] = work
+            self._timer = threading.Timer(self._IDLE_SECONDS, self._kept.clear)
+            self._timer.daemon = True
+            self._timer.start()
 
 
 _RECENT = _RecentWorkspace()

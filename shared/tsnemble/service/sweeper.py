@@ -3,13 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 
 from tsnemble.errors import NotFoundError, TsnembleError
 from tsnemble.service.dispatch import Queue, advance
 from tsnemble.service.job import Job, clear_if_deleted
-from tsnemble.service.leases import Attempt
+from tsnemble.service.leases import Attempt, Stillness
 from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
 from tsnemble.service.store import Store, job_of
@@ -17,29 +17,13 @@ from tsnemble.service.store import Store, job_of
 _ABANDONED_SECONDS = 600  # a request that began to create, extend or delete a job has died
 
 
-class _Stillness:
-    """Finds what has not changed for a while, by this process's own clock.
-
-    No two machines' clocks are compared, so none has to be right.
-    """
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._since: dict[tuple[str, object], float] = {}
-
-    def among(self, versions: Mapping[str, object]) -> set[str]:
-        now = time.monotonic()
-        self._since = {item: self._since.get(item, now) for item in versions.items()}
-        return {name for (name, _), since in self._since.items() if now - since >= self._seconds}
-
-
 class Sweeper:
     """Any number of these may sweep one store."""
 
     def __init__(self, store: Store, queue: Queue, settings: Settings) -> None:
         self._store, self._queue, self._settings = store, queue, settings
-        self._leases = _Stillness(settings.lease_seconds)
-        self._markers = _Stillness(_ABANDONED_SECONDS)
+        self._leases = Stillness(settings.lease_seconds)
+        self._markers = Stillness(_ABANDONED_SECONDS)
         self._complained = self._resting_until = -math.inf
 
     @contextmanager
