@@ -119,6 +119,23 @@ def test_transform(options, form, by_cells, monkeypatch):
     np.testing.assert_array_equal(model.embedding_, before)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "manhattan"])
+def test_long_sparse_rows_get_their_own_places(metric):
+    counts = np.random.default_rng(0).poisson(0.4, (80, 15_000))
+    rows = scipy.sparse.csr_array(np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True)))
+    model = TSNE(metric=metric, init="random", random_state=0, max_iter=100).fit(rows)
+    np.testing.assert_array_equal(model.transform(rows), model.embedding_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+@pytest.mark.parametrize("value", [1e9, -9.97e36, 1e300])
+def test_a_new_row_out_of_all_range_is_refused(metric, value):
+    rows = NEW.copy()
+    rows[7, 3] = value
+    with pytest.raises(InputError, match=r"Row 7,.* million times"):
+        TSNE(metric=metric, max_iter=10).fit(X).transform(rows)
+
+
 def test_transform_follows_a_refit_and_adds_nothing_to_a_pickle():
     model = TSNE(random_state=0, max_iter=20)
     for rows in (X, X[::-1] + 1):

@@ -242,6 +242,13 @@ def test_a_metric_undefined_for_a_row(fit, form, metric, value):
         fit(form(data), metric=metric)
 
 
+def test_a_metric_undefined_for_a_pair(fit):
+    data = abs(X)
+    data[[11, 40]] = 0
+    with pytest.raises(InputError, match=r"row (11|40),"):
+        fit(data, metric="braycurtis")
+
+
 def test_rounding_noise_is_accepted_and_negatives_are_not(fit):
     assert_as_good(fit(D - 1e-8 * np.eye(300), metric="precomputed").embedding_, fit)
     with pytest.raises(InputError, match="Negative"):

@@ -106,6 +106,36 @@ def test_neighbour_recall(case, exact_up_to, team, monkeypatch):
     assert near_enough.mean() >= (0.9995 if exact_up_to else 0.98)
 
 
+def test_rows_between_or_outside_the_clusters_find_their_neighbours(team):
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 3, (40, 50))[rng.integers(40, size=30_000)] + rng.normal(size=(30_000, 50))
+    X[:100] = (X[100:200] + X[200:300]) / 2
+    X[100:200] = rng.normal(0, 3, (100, 50))
+
+    found, _ = search.find_neighbours(space_of(X, "euclidean"), 90, team)
+
+    true = np.argsort(cdist(X[:200], X))[:, 1:91]
+    kept = np.array([np.isin(*lists).mean() for lists in zip(true, found, strict=False)])
+    assert kept[:100].mean() > 0.95
+    assert kept[100:].mean() > 0.85
+
+
+def test_sparse_manhattan_takes_wide_indices():
+    X = rectified(50, 20)
+    rows = sparse((X[X > 0], np.nonzero(X)), X.shape)
+    assert rows.indices.dtype == np.int64
+    squared = space_of(rows, "manhattan").squared(rows, slice(None))
+    expected = cdist(X, X, "cityblock") ** 2
+    np.testing.assert_allclose(squared / squared.max(), expected / expected.max(), atol=1e-12)
+
+
+def test_a_far_query_does_not_blur_the_others_distances():
+    X = manifold(200, 5)
+    space = space_of(X, "euclidean")
+    alone, beside = (space.squared(q, slice(None))[0] for q in (X[:1], X[:2] + [[0], [1e20]]))
+    np.testing.assert_allclose(beside, alone, rtol=1e-9)
+
+
 def test_cells_give_the_same_bits_on_any_threads(monkeypatch):
     monkeypatch.setattr(search, "EXACT_UP_TO", 0)
     monkeypatch.setattr(search, "_CELL_ROWS", 24)

@@ -139,7 +139,7 @@ class Team:
 
     def sum(self, work: Callable[..., Any], parts: Sequence[Any]) -> Any:
         """`sum(self.map(work, parts))`, holding only a few terms at a time."""
-        waves = (parts[start:stop] for start, stop in blocks(len(parts), 2 * self.size))
+        waves = (parts[start:stop] for start, stop in blocks(len(parts), self.size))
         return sum(term for wave in waves for term in self.map(work, wave))
 
     def split(self, count: int, least: int) -> list[Block]:

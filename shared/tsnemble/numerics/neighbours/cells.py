@@ -4,6 +4,8 @@ This is the inverted file of Jégou et al. (2011). The cells' centres are themse
 which keeps the cost of a row nearly constant however many rows there are.
 """
 
+from typing import NamedTuple
+
 import faiss
 import numpy as np
 
@@ -11,27 +13,45 @@ from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.team import Team, blocks
 
 _VOTERS = 48
+_NEAR_CELLS = 12
+
+
+class Near(NamedTuple):
+    """Points with their nearest cells, of which the first is their home."""
+
+    points: Floats
+    cells: Ints
+    squared: Floats  # the distances to those cells' centres
 
 
 class Cells:
     def __init__(self, points: Floats, size: int, team: Team) -> None:
         """Sort `points` into cells of about `size`."""
-        self._points, width = points, points.shape[1]
+        width = points.shape[1]
         regions = faiss.IndexFlatL2(width)
         regions.add(_k_means(points, int(1.5 * np.sqrt(len(points) / size))))
-        by_region = grouped(_nearest(regions, points, team)).values()
+        by_region = grouped(_near(regions, points, 1, team).cells[:, 0]).values()
         parts = team.map(lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region))
         self._centres = np.concatenate(parts)
         self._finder = faiss.IndexIVFFlat(regions, width, regions.ntotal)
         self._finder.add(self._centres)
         self._finder.nprobe = 4
-        self.homes = self.homes_of(points, team)
-        self._sizes = np.bincount(self.homes, minlength=len(self._centres))
+        self.own = self.near(points, team)
+        homes = self.own.cells[:, 0]
+        self._sizes = np.bincount(homes, minlength=len(self._centres))
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._by_cell = np.argsort(self.homes, kind="stable")
+        self._by_cell = np.argsort(homes, kind="stable")
 
-    def homes_of(self, points: Floats, team: Team) -> Ints:
-        return np.maximum(_nearest(self._finder, points, team), 0)
+    def near(self, points: Floats, team: Team) -> Near:
+        return _near(self._finder, points, _NEAR_CELLS, team)
+
+    def first_missed(self, near: Near, rows: Ints, searched: Ints, found: Ints) -> Ints:
+        """For each of `rows`, how many of its nearest cells come before one that was not `searched`
+        although its centre is closer than the last neighbour `found`."""
+        gaps = near.points[rows] - self.own.points[found[:, -1]]
+        missed = near.squared[rows] < np.vecdot(gaps, gaps)[:, None]
+        missed &= ~np.isin(near.cells[rows], searched)
+        return np.where(missed.any(axis=1), missed.argmax(axis=1), _NEAR_CELLS)
 
     def members(self, cells: Ints) -> Ints:
         """The rows of these cells, cell after cell."""
@@ -51,7 +71,7 @@ class Cells:
         ranking = np.argsort(distances)
         close = ranking[1 : 16 * int(np.sqrt(len(ranking)))]
         if len(close) and len(members := self.members(ranking[:1])):
-            voters = self._points[members[:: 1 + len(members) // _VOTERS]] - self._centres[cell]
+            voters = self.own.points[members[:: 1 + len(members) // _VOTERS]] - self._centres[cell]
             squared = faiss.pairwise_distances(voters, centres[close])
             near = np.partition(squared, third := min(2, len(close) - 1), axis=1)[:, [third]]
             votes = np.maximum(near, 1e-30) / np.maximum(squared, np.maximum(near, 1e-30)) + 1e-4
@@ -68,11 +88,16 @@ def grouped(homes: Ints) -> dict[int, Ints]:
     return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
 
 
-def _nearest(index: faiss.Index, points: Floats, team: Team) -> Ints:
-    def search(start: int, stop: int) -> Ints:
-        return np.asarray(index.search(points[start:stop], 1)[1][:, 0])
+def _near(index: faiss.Index, points: Floats, count: int, team: Team) -> Near:
+    shape = len(points), count
+    near = Near(points, np.empty(shape, np.int32), np.empty(shape, np.float32))
 
-    return np.concatenate(team.map(search, blocks(len(points), 4096)))
+    def search(start: int, stop: int) -> None:
+        near.squared[start:stop], cells = index.search(points[start:stop], count)
+        near.cells[start:stop] = np.maximum(cells, 0)  # faiss pads with −1, at a huge distance
+
+    team.map(search, blocks(len(points), 4096))
+    return near
 
 
 def _k_means(points: Floats, count: int) -> Floats:

@@ -1,5 +1,7 @@
 """Dense rows under a geometric metric."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -36,8 +38,7 @@ class Dense(Geometric):
 
     def _placed(self, rows: Matrix) -> Matrix:
         if self._whitening is not None:
-            scale, mean, matrix = self._whitening
-            return (rows * scale - mean) @ matrix
+            return self._whitening(rows)
         if not self._angular:
             return rows
         rows = rows.astype(np.float64)
@@ -46,15 +47,15 @@ class Dense(Geometric):
         rows /= np.abs(rows).max(axis=1, keepdims=True)
         return rows / np.sqrt(np.vecdot(rows, rows))[:, None]
 
-    def _from(self, centre: Matrix, placed: Matrix) -> Doubles:
-        """Rows relative to `centre`, so that no offset eats their precision."""
+    def _centred(self, rows: Matrix) -> Doubles:
+        """Placed, scaled, and moved so that no offset eats their precision."""
         # Scaled first, since a difference of two values may itself overflow.
-        moved = np.multiply(placed, self._scale, dtype=np.float64)
-        moved -= centre * np.float64(self._scale)
+        moved = np.multiply(self._placed(rows), self._scale, dtype=np.float64)
+        moved -= self._centre * np.float64(self._scale)
         return np.asarray(moved)
 
     def _narrowed(self, rows: Matrix) -> Floats:
-        return self._from(self._centre, self._placed(rows)).astype(np.float32)
+        return self._centred(rows).astype(np.float32)
 
     def sketch(self, team: Team) -> Sketch:
         if self.features.shape[1] > 2 * SKETCH_WIDTH:
@@ -62,8 +63,7 @@ class Dense(Geometric):
         return Sketch(self._points, lambda rows, _: self._narrowed(rows))
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
-        placed = self._placed(queries), self._placed(self.features[among])
-        left, right = (self._from(middle(placed[0]), rows) for rows in placed)
+        left, right = self._centred(queries), self._centred(self.features[among])
         if self._manhattan:
             return np.asarray(cdist(left, right, "cityblock"))
         sums, rough = by_products(np.vecdot(left, left), np.vecdot(right, right), left @ right.T)
@@ -82,17 +82,20 @@ class Dense(Geometric):
         return lists, blur if self._manhattan else blur**2
 
 
-def _whitening(features: Matrix, metric: str) -> tuple[np.float64, Doubles, Doubles]:
-    """A scale, the scaled rows' mean, and the matrix after which their distances are Euclidean."""
+def _whitening(features: Matrix, metric: str) -> Callable[[Matrix], Doubles]:
+    """The map after which these distances are Euclidean. A constant column counts for nothing."""
     scale = np.float64(unit_scale(features))
-    rows = features * scale
-    rows -= (mean := rows.mean(axis=0))
-    spreads = rows.std(axis=0)
-    matrix = np.diag(np.divide(1, spreads, out=np.zeros_like(spreads), where=np.ptp(rows, 0) > 0))
-    if metric == "mahalanobis":
-        variances, axes = np.linalg.eigh(matrix @ (rows.T @ rows) @ matrix / len(rows))
-        matrix = matrix @ axes / np.sqrt(np.where(variances > 1e-12, variances, np.inf))
-    return scale, mean, matrix
+    scaled = features * scale
+    mean, spreads = scaled.mean(axis=0), np.where(np.ptp(scaled, 0), scaled.std(axis=0), np.inf)
+
+    def standardised(rows: Matrix) -> Doubles:
+        return np.asarray((rows * scale - mean) / spreads)
+
+    if metric == "seuclidean":
+        return standardised
+    _, lengths, axes = np.linalg.svd(standardised(features) / len(features) ** 0.5, False)
+    matrix = axes.T / np.where(lengths > 1e-6, lengths, np.inf)
+    return lambda rows: standardised(rows) @ matrix
 
 
 @kernel

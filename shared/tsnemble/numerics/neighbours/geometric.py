@@ -27,7 +27,8 @@ class Geometric(Space):
         self._metric, self._angular = metric, metric in ("cosine", "correlation")
         self._manhattan = metric == "manhattan" or None  # see `term`
         self._scale = 1.0 if self._angular else unit_scale(features) * HEADROOM
-        self.check(features)
+        if self._angular:
+            self.check(features)
 
     @abstractmethod
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
@@ -37,10 +38,11 @@ class Geometric(Space):
     def _scan(self, queries: Matrix, among: Ints, k: int) -> tuple[Shortlists, Floats]:
         """Search in float32. Also return, for each query, the least sum that can be trusted."""
 
-    def check(self, features: Matrix) -> None:
+    def check(self, queries: Matrix) -> None:
         if not self._angular:
+            super().check(queries)
             return
-        least, most = (flat(bound(axis=1)) for bound in (features.min, features.max))
+        least, most = (flat(bound(axis=1)) for bound in (queries.min, queries.max))
         undefined = (least == most) & ((self._metric == "correlation") | (most == 0))
         if undefined.any():
             what = "all zeros" if self._metric == "cosine" else "constant"
@@ -68,7 +70,8 @@ class Geometric(Space):
         return indices, squared
 
     def _squared(self, sums: Doubles) -> Doubles:
-        return np.square(sums) if self._metric in GEOMETRIC[1:] else sums
+        is_the_distance = self._angular or self._metric in ("manhattan", "sqeuclidean")
+        return np.square(sums) if is_the_distance else sums
 
 
 @inlined

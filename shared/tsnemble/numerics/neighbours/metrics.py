@@ -50,6 +50,10 @@ class _Borrowed(Space):
         self._metric, self._options = metric, options
         self._unit = unit_scale(self._distances(features[:1], slice(100)))  # keeps squares in range
 
+    def queries_at_once(self, candidates: int) -> int:
+        per_pair = self.values_per_row + 5_000 * callable(self._metric)
+        return min(super().queries_at_once(candidates), 1 + 2**28 // (candidates * per_pair))
+
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         return np.square(self._distances(queries, among) * self._unit)
 
@@ -64,6 +68,10 @@ class _Borrowed(Space):
         except (ValueError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"metric={metric!r} cannot be used here: {cause}") from None
-        if not np.isfinite(distances).all() or distances.min() < -1e-6 * distances.max():
-            raise InputError(f"metric={metric!r} is undefined or negative for some pairs.")
+        if (wrong := ~np.isfinite(distances) | (distances < -1e-6 * distances.max())).any():
+            row = np.arange(len(self))[among][wrong.any(axis=0).argmax()]
+            raise InputError(
+                f"metric={metric!r} is undefined or negative for some pairs, "
+                f"such as one with row {row}, counting from 0."
+            )
         return np.asarray(distances, np.float64)

@@ -17,10 +17,13 @@ _VALUES_PER_BLOCK = 2**19
 _SPARE_AXES = 10
 
 
+def largest(features: Matrix) -> float:
+    return max(float(features.max()), -float(features.min()))
+
+
 def unit_scale(features: Matrix) -> float:
     """The power of two that brings the largest value near 1. Multiplying by it rounds nothing."""
-    largest = max(float(features.max()), -float(features.min()))
-    return float(np.ldexp(1.0, -max(int(np.frexp(largest)[1]), -990)))
+    return float(np.ldexp(1.0, -max(int(np.frexp(largest(features))[1]), -990)))
 
 
 @dataclass(frozen=True)

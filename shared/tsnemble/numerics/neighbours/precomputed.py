@@ -18,7 +18,7 @@ class Precomputed(Space):
 
     def __init__(self, features: Matrix) -> None:
         super().__init__(features)
-        self.check(features)
+        _check_not_negative(features)
         _check_own_distances(features)
         self._unit = unit_scale(features[:1])  # keeps the squares in range
 
@@ -26,8 +26,9 @@ class Precomputed(Space):
     def values_per_row(self) -> int:
         return 1
 
-    def check(self, features: Matrix) -> None:
-        _check_not_negative(features)
+    def check(self, queries: Matrix) -> None:
+        _check_not_negative(queries)
+        super().check(queries)
 
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         return np.square(np.maximum(queries[:, among], 0, dtype=np.float64) * self._unit)

@@ -1,8 +1,11 @@
 """Nearest neighbours: among all rows where that is quick, and else among those of nearby cells.
 
 All the queries of one cell ask at once. How many rows they must see is read off a sample whose
-true neighbours are known. So the recall holds on any data and under any metric, and on data with
-no structure the search simply becomes exact.
+true neighbours are known. So the mean recall holds on any data and under any metric, and on data
+with no structure the search simply becomes exact.
+
+The misses would fall on the unusual rows, such as one between two clusters. So a query whose own
+nearest cells were passed by asks again, among all rows.
 """
 
 from collections.abc import Callable
@@ -11,16 +14,16 @@ import numpy as np
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.neighbours.cells import Cells, grouped
-from tsnemble.numerics.neighbours.spaces import MOST_QUERIES, Space
+from tsnemble.numerics.neighbours.cells import Cells, Near, grouped
+from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.team import Team, blocks
 
 EXACT_UP_TO = 10_000  # rows
-_ROWS_PER_NEIGHBOUR = 20  # with fewer, most cells would have to be searched anyway
+_ROWS_PER_NEIGHBOUR = 20  # the fewest that a query sees, since they cost next to nothing
 _RECALL = 0.99  # on the sample, which leaves room above the promised 0.98
 _SAMPLE = 512
 _CELL_ROWS = 256
-_WORK_PER_BLOCK = 2**33  # values compared; it bounds the wait for a cancel
+_SECOND_TRY = 4_000  # rows: what asking again may add to the mean that a query sees
 
 # Takes some queries' numbers, their nearest rows (nearest first) and the squared distances.
 Take = Callable[[Ints, Ints, Doubles], None]
@@ -48,20 +51,35 @@ class Search:
         self._sketch = space.sketch(team) if worthwhile else None
         if self._sketch:
             self._cells = Cells(self._sketch.points, _CELL_ROWS, team)
-            self._reach = self._reach_needed(team)
+            self._calibrate(team)
 
     def run(self, queries: Matrix, take: Take, team: Team) -> None:
-        if not self._sketch:
-            self._ask(queries, np.arange(queries.shape[0]), self._everyone, take, team, True)
-            return
-        cells, own = self._cells, queries is self._space.features
-        homes = cells.homes if own else cells.homes_of(self._sketch.of(queries, team), team)
+        """A query may be given to `take` twice. The later answer is the better."""
+        rows: Ints = np.arange(queries.shape[0])
+        if self._sketch:
+            cells, own = self._cells, queries is self._space.features
+            points = self._sketch.points if own else self._sketch.of(queries, team)
+            rows = self._by_cells(
+                queries, cells.own if own else cells.near(points, team), take, team
+            )
+        self._ask(queries, rows, self._everyone, take, team, report=not self._sketch)
+
+    def _by_cells(self, queries: Matrix, near: Near, take: Take, team: Team) -> Ints:
+        """Return the queries that should ask again."""
+        again = np.zeros(queries.shape[0], bool)
 
         def ask_near(cell: int, rows: Ints) -> None:
-            ranking, before = cells.ranking(cell)
-            self._ask(queries, rows, cells.members(ranking[before <= self._reach]), take, team)
+            ranking, before = self._cells.ranking(cell)
+            searched = ranking[before <= self._reach]
 
-        team.map(ask_near, grouped(homes).items(), reporting=True)
+            def judge(part: Ints, found: Ints, squared: Doubles) -> None:
+                take(part, found, squared)
+                again[part] = self._cells.first_missed(near, part, searched, found) < self._least
+
+            self._ask(queries, rows, self._cells.members(searched), judge, team)
+
+        team.map(ask_near, grouped(near.cells[:, 0]).items(), reporting=True)
+        return np.flatnonzero(again)
 
     def _ask(
         self, queries: Matrix, rows: Ints, among: Ints, take: Take, team: Team, report: bool = False
@@ -70,21 +88,29 @@ class Search:
             part = rows[start:stop]
             take(part, *self._space.nearest(queries[part], among, self._k))
 
-        # The kernels take up to 64 queries at a time.
-        size = min(_WORK_PER_BLOCK // (len(among) * self._space.values_per_row), MOST_QUERIES)
-        team.map(ask, blocks(len(rows), 64 * max(size // 64, 1)), report)
+        team.map(ask, blocks(len(rows), self._space.queries_at_once(len(among))), report)
 
-    def _reach_needed(self, team: Team) -> int:
-        """How many rows a query must see, in its cell's order, to meet nearly all its nearest."""
-        homes, depths = self._cells.homes, []
+    def _calibrate(self, team: Team) -> None:
+        """Find `_reach`, the rows that a query sees, and `_least`, the own cells that it must."""
+        cells, homes = self._cells, self._cells.own.cells[:, 0]
+        sample = np.random.default_rng(0).permutation(self._everyone)[:_SAMPLE]
+        nearest: dict[int, Ints] = {}
 
         def take(rows: Ints, found: Ints, _: Doubles) -> None:
-            for row, nearest in zip(rows, found, strict=True):
-                ranking, before = self._cells.ranking(homes[row])
-                by_cell = np.empty_like(before)
-                by_cell[ranking] = before
-                depths.append(by_cell[homes[nearest[nearest != row]]])
+            nearest.update(zip(rows, found, strict=True))
 
-        sample = np.random.default_rng(0).permutation(self._everyone)[:_SAMPLE]
+        def depths(row: int) -> Ints:
+            """How many rows it sees before each of its true neighbours."""
+            ranking, before = cells.ranking(homes[row])
+            return np.asarray(before[np.argsort(ranking)[homes[nearest[row][nearest[row] != row]]]])
+
+        def first_missed(row: int) -> Ints:
+            ranking, before = cells.ranking(homes[row])
+            searched = ranking[before <= self._reach]
+            return cells.first_missed(cells.own, np.array([row]), searched, nearest[row][None])
+
         self._ask(self._space.features, sample, self._everyone, take, team)
-        return max(int(np.quantile(np.concatenate(depths), _RECALL, method="higher")), self._k)
+        needed = np.quantile(np.concatenate(team.map(depths, zip(sample))), _RECALL)
+        self._reach = max(int(needed), _ROWS_PER_NEIGHBOUR * self._k)
+        share = min(1, _SECOND_TRY / len(homes))
+        self._least = np.quantile(team.map(first_missed, zip(sample)), share, method="lower")

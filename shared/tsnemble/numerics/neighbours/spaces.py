@@ -6,21 +6,24 @@ may scale all its distances by one factor.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
-from tsnemble.numerics.neighbours.pca import Projection, unit_scale
+from tsnemble.numerics.neighbours.pca import Projection, largest, unit_scale
 from tsnemble.numerics.team import Team, blocks
 
 Rows = Ints | slice
 
-MOST_QUERIES = 384  # in one call of `nearest`
 SKETCH_WIDTH = 64
 # Scaled values go far up in float32's range, so that one huge row leaves room for the others' gaps.
 HEADROOM = 2.0**30
+_FARTHEST = 1e6  # times the largest fitted value; beyond, rounding hides which row is nearest
+_MOST_QUERIES = 384
 _VALUES_AT_ONCE = 2**22  # of the candidates, or of their distances to the queries
 
 
@@ -44,8 +47,22 @@ class Space(ABC):
     def values_per_row(self) -> int:
         return max(1, int(self.features.size) // len(self))
 
-    def check(self, features: Matrix) -> None:  # noqa: B027
-        """Refuse rows for which the metric is undefined."""
+    @cached_property
+    def _largest(self) -> float:
+        return largest(self.features)
+
+    def check(self, queries: Matrix) -> None:
+        """Refuse queries that have no nearest rows."""
+        if largest(queries) / _FARTHEST > self._largest:
+            row = int(abs(queries).argmax()) // queries.shape[1]
+            raise InputError(
+                f"Row {row}, counting from 0, has a value over a million times the largest that "
+                "was fitted: it may be in other units, or stand for a missing value."
+            )
+
+    def queries_at_once(self, candidates: int) -> int:
+        """Few enough to bound the wait for a cancel, and whole groups of the kernels' 64."""
+        return min(_MOST_QUERIES, 64 * max(1, 2**27 // (candidates * self.values_per_row)))
 
     @abstractmethod
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
@@ -54,7 +71,7 @@ class Space(ABC):
     def nearest(self, queries: Matrix, among: Ints, k: int) -> tuple[Ints, Doubles]:
         """The `k` rows of `among` nearest to each query, nearest first, and their `squared`."""
         found = []
-        size = max(k, _VALUES_AT_ONCE // max(MOST_QUERIES, self.values_per_row))
+        size = max(k, _VALUES_AT_ONCE // max(_MOST_QUERIES, self.values_per_row))
         for start, stop in blocks(len(among), size):
             squared = self.squared(queries, among[start:stop])
             candidates = np.broadcast_to(among[start:stop], squared.shape)

@@ -5,7 +5,7 @@ import scipy.sparse
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, inlined, kernel
-from tsnemble.numerics.lanes import WIDTH, Lanes, absolute, if_less, load, repeat, store, zeros_like
+from tsnemble.numerics.lanes import WIDTH, Lanes, absolute, load, repeat, store, zeros_like
 from tsnemble.numerics.neighbours.geometric import Geometric, by_products, flat
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
 from tsnemble.numerics.neighbours.spaces import Rows, Sketch, sketch_by_pca
@@ -13,7 +13,7 @@ from tsnemble.numerics.team import Team, blocks
 
 _GROUP = 4 * WIDTH  # queries that share one reading of the candidates
 _TILE = 64
-_ROUNDING = 3e-6  # of a query's own sum, which cancels against the candidate's
+_TRUSTED = 3e-3  # of a query's own sum, which cancels against the candidate's
 
 # Where each row starts, its columns, its values and its level (see `Sparse._placed`).
 Arrays = tuple[Ints, Ints, Floats, Floats]
@@ -62,6 +62,8 @@ class Sparse(Geometric):
         if self._manhattan:
             from sklearn.metrics.pairwise import manhattan_distances  # slow to load
 
+            for rows in (left, right):
+                rows.indices, rows.indptr = rows.indices.astype("i4"), rows.indptr.astype("i4")
             return np.asarray(manhattan_distances(left, right))
         own = self._own(left)
         sums, rough = by_products(own, self._own(right), (left @ right.T).toarray())
@@ -72,12 +74,14 @@ class Sparse(Geometric):
 
     def _scan(self, queries: Matrix, among: Ints, k: int) -> tuple[Shortlists, Floats]:
         placed, levels = self._placed(queries)
-        own, count = self._own(placed).astype(np.float32), len(levels)
-        spare = (0, -count % _GROUP)
-        lists = Shortlists.of(k, count, count + spare[1])
-        asking = _arrays(placed, np.pad(levels, spare)), np.pad(own, spare)
-        _scan(*asking, self._arrays, placed.shape[1], among, self._manhattan, lists)
-        return lists, np.float32(1000 * _ROUNDING) * own
+        count, spare = len(levels), -len(levels) % _GROUP
+        lists, asking = (
+            Shortlists.of(k, count, count + spare),
+            _arrays(placed, np.pad(levels, (0, spare))),
+        )
+        own = _own_sums(asking, self._manhattan)
+        _scan(asking, own, self._arrays, placed.shape[1], among, self._manhattan, lists)
+        return lists, np.float32(_TRUSTED) * own[:count]
 
 
 def _arrays(rows: scipy.sparse.csr_array, levels: Doubles | Floats) -> Arrays:
@@ -91,6 +95,20 @@ def _change(query: Lanes, candidate: Lanes, manhattan: bool | None) -> Lanes:
     if manhattan is None:
         return candidate * (candidate - 2.0 * query)
     return absolute(query - candidate) - absolute(query)
+
+
+@kernel
+def _own_sums(queries: Arrays, manhattan: bool | None) -> Floats:
+    """Rounded step by step as in `_scan`, so that the distance to a copy is exactly 0."""
+    starts, _, values, levels = queries
+    own, lanes = np.zeros_like(levels), np.empty(WIDTH, np.float32)
+    for query in range(len(starts) - 1):
+        change = zeros_like(values)
+        for entry in range(starts[query], starts[query + 1]):
+            change += _change(repeat(values, entry), repeat(values, entry), manhattan)
+        store(lanes, 0, change)
+        own[query] = abs(lanes[0])
+    return own
 
 
 @kernel
@@ -136,8 +154,9 @@ def _scan(
                     d += _change(load(table, at + 3 * WIDTH), value, manhattan)
                 for part, change in enumerate((a, b, c, d)):
                     lane = first + part * WIDTH
-                    base, step = load(own, lane), load(queries[3], lane) - repeat(levels, row)
-                    sums = base + change - step * step
-                    store(tiles[part], place * WIDTH, if_less(sums, _ROUNDING * base, 0.0, sums))
+                    step = load(queries[3], lane) - repeat(levels, row)
+                    store(
+                        tiles[part], place * WIDTH, absolute(load(own, lane) + change - step * step)
+                    )
             for part in range(4):
                 sift(lists, tiles[part], first + part * WIDTH, start, stop)
