@@ -1,6 +1,6 @@
 """Time every feature through every interface that offers it, on simulated cells.
 
-    python -m benchmarks.features [--rows 2000 20000 200000] [--only PATTERN]
+    python -m benchmarks.features [--rows 1200 12000 120000] [--only PATTERN]
 
 The pattern is a regular expression for "feature: interface". Each figure is one run, after the
 same has run on a few rows to compile its kernels. The server is `tsnemble serve` with no broker.
@@ -66,7 +66,7 @@ class Trials:
 
     def all(self):
         for name, params in MAPS.items():
-            if name != "full consensus" or len(self.X) <= 20_000:  # 160 GB at 200,000 rows
+            if name != "full consensus" or len(self.X) <= 20_000:  # 58 GB at 120,000 rows
                 for interface in INTERFACES:
                     yield name, interface, partial(self.mapping, interface, **params)
         for form in WRITERS:
@@ -171,7 +171,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--rows", type=int, nargs="+", default=[2_000, 20_000, 200_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_200, 12_000, 120_000])
     parser.add_argument("--only", default="", metavar="PATTERN")
     arguments, cells = parser.parse_args(), {}
     with TemporaryDirectory() as folder, Cluster(folder) as cluster:

@@ -132,7 +132,7 @@ def test_sparse_manhattan_takes_wide_indices():
 def test_a_far_query_does_not_blur_the_others_distances():
     X = manifold(200, 5)
     space = space_of(X, "euclidean")
-    alone, beside = (space.squared(q, slice(None))[0] for q in (X[:1], X[:2] + [[0], [1e20]]))
+    alone, beside = (space.squared(q, slice(None))[0] for q in (X[:1], X[:2] + np.c_[[0, 1e20]]))
     np.testing.assert_allclose(beside, alone, rtol=1e-9)
 
 

@@ -57,11 +57,10 @@ class Search:
         """A query may be given to `take` twice. The later answer is the better."""
         rows: Ints = np.arange(queries.shape[0])
         if self._sketch:
-            cells, own = self._cells, queries is self._space.features
-            points = self._sketch.points if own else self._sketch.of(queries, team)
-            rows = self._by_cells(
-                queries, cells.own if own else cells.near(points, team), take, team
-            )
+            near = self._cells.own
+            if queries is not self._space.features:
+                near = self._cells.near(self._sketch.of(queries, team), team)
+            rows = self._by_cells(queries, near, take, team)
         self._ask(queries, rows, self._everyone, take, team, report=not self._sketch)
 
     def _by_cells(self, queries: Matrix, near: Near, take: Take, team: Team) -> Ints:
