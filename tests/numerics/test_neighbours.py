@@ -25,7 +25,7 @@ def assert_finds_the_nearest(space, X, queries, among, k, metric):
     if metric == "mahalanobis":
         options = {"VI": np.linalg.inv(np.cov(X.T))}
     distances = cdist(queries, X, SCIPY_NAMES.get(metric, metric), **options)
-    least, noise = np.sort(distances[:, among])[:, :k], 1e-4 * distances.max()
+    least, noise = np.sort(distances[:, among])[:, :k], 1e-4 * distances.max() + 1e-12
     assert np.isin(found, among).all()
     assert (np.diff(np.sort(found)) > 0).all()
     np.testing.assert_allclose(np.take_along_axis(distances, found, 1), least, atol=noise)

@@ -1,6 +1,7 @@
 """Files as Cell Ranger, Seurat, scanpy and featureCounts leave them."""
 
 import gzip
+import io
 
 import anndata
 import h5py
@@ -140,6 +141,14 @@ def test_every_matrix_of_an_h5ad_can_be_chosen(read, h5ad):
     assert_array_equal(read(content, use_rep="raw", features="ACTB").features.toarray(), X[:, :1])
     assert_array_equal(read(content, use_rep="layers/both").features, X)
     assert_array_equal(read(content, use_rep="both", drop="n").features, PCS)
+
+
+def test_an_x_that_was_saved_as_none_is_no_matrix(read, h5ad):
+    content = io.BytesIO(h5ad(X=None, obsm={"pcs": PCS.to_numpy()}))
+    with h5py.File(content, "r+") as root:
+        anndata.io.write_elem(root, "X", None)
+    with pytest.raises(InputError, match="no X; choose from 'pcs'"):
+        read(content.getvalue())
 
 
 @pytest.mark.parametrize(

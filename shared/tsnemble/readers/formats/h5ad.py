@@ -45,7 +45,11 @@ def _matrices(root: h5py.File) -> dict[str, str]:
         raise InputError(
             "The file is HDF5, but not an .h5ad; scanpy converts Cell Ranger's .h5 and .loom."
         )
-    places = {key: place for key, place in (("X", "X"), ("raw", "raw/X")) if place in root}
+    places = {
+        key: place
+        for key, place in (("X", "X"), ("raw", "raw/X"))
+        if place in root and root[place].attrs.get("encoding-type") != "null"  # a None
+    }
     for group in ("obsm", "layers"):
         for key in root.get(group, ()):
             places[f"{group}/{key}" if key in places else key] = f"{group}/{key}"
