@@ -66,7 +66,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         if not self.said and compiling.data["dispatcher"].__module__.startswith(__package__):
             self.said = True
             logging.getLogger("tsnemble").warning(
-                "Compiling kernels for this machine. It takes some seconds, and happens only once."
+                "Compiling kernels for this machine. It takes some seconds, and they are then kept."
             )
 
     def on_end(self, compiling: Any) -> None:
