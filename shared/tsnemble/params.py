@@ -10,6 +10,7 @@ from tsnemble.errors import InputError
 
 MIN_ROWS = 4
 DEFAULT_PERPLEXITY = 30.0
+RECALL_NEIGHBOURS = 40
 FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 
 Kind = Literal["embedding", "ensemble"]
@@ -23,6 +24,11 @@ MetricName = Literal[
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 _Model = TypeVar("_Model", bound=BaseModel)
+
+
+def scored_neighbours(n_rows: int) -> int:
+    """How many of a row's neighbours its recall is judged on."""
+    return min(RECALL_NEIGHBOURS, (n_rows - 1) // 2)
 
 
 def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:

@@ -95,7 +95,7 @@ class Result(Subject):
         size = finished[-1]
         summary, inputs = run.output(task_name("summary", size)), run.output(INPUTS).arrays
         facts, params = summary.facts, run.params(size)
-        repeats = [*run.folder.each(lambda name: run.array(name, "map"), repeat_names(size or 0))]
+        repeats = run.array_of_each(repeat_names(size or 0), "map")
         table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
         measures = run.output(task_name("measures", size))
         evidence = run.output(task_name("groups", size)).arrays

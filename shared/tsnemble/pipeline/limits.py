@@ -9,7 +9,7 @@ import psutil
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
-from tsnemble.params import EnsembleParams, MapParams
+from tsnemble.params import RECALL_NEIGHBOURS, EnsembleParams, MapParams
 from tsnemble.pipeline.graph import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
@@ -21,7 +21,8 @@ def affinity_bytes(params: MapParams, n_rows: int) -> int:
     """The peak while the affinities are built. Once built, they take under half of it."""
     if params.method == "exact":
         return 14 * n_rows**2
-    return 40 * n_rows * min(n_rows, max(40, math.ceil(3 * (params.perplexity or 0))))
+    neighbours = max(RECALL_NEIGHBOURS, math.ceil(3 * (params.perplexity or 0)))
+    return 40 * n_rows * min(n_rows, neighbours)
 
 
 def map_bytes(n_rows: int) -> int:

@@ -22,7 +22,7 @@ def median(work: Workspace, task: Task, team: Team) -> Output:
     """
     params, folder = work.ensemble(task.size), work.run.folder
     layout, repeats = MedianLayout.of(params, work.run.shape[0]), work.repeats(params)
-    columns = repeats if params.consensus == "full" else repeats[:, _landmarks(work)]
+    columns = repeats if params.consensus == "full" else repeats[:, _landmarks(work, params)]
     name, shape = task_name("median", task.size), (layout.n_rows, layout.n_columns)
     array = folder.declare_array(name, shape, np.dtype(np.float32), layout.tile_rows)
     factors = scales(work, params)
@@ -68,13 +68,13 @@ def scales(work: Workspace, params: EnsembleParams) -> Doubles:
     return np.asarray(np.median(radii) / radii)
 
 
-def _landmarks(work: Workspace) -> Ints:
-    rng, n_rows = np.random.default_rng(work.run.params().random_state), work.run.shape[0]
+def _landmarks(work: Workspace, params: EnsembleParams) -> Ints:
+    rng, n_rows = np.random.default_rng(params.random_state), work.run.shape[0]
     return np.sort(rng.choice(n_rows, n_landmarks(n_rows), replace=False))
 
 
 def _among_landmarks(work: Workspace, params: EnsembleParams) -> tuple[Floats, Ints]:
-    landmarks = _landmarks(work)
+    landmarks = _landmarks(work, params)
     points = work.repeats(params)[:, landmarks]
     return reduce_distances(points, points, scales(work, params), params.statistic), landmarks
 

@@ -50,8 +50,7 @@ class Workspace:
         """The repeats as they were optimised, (R, N, d)."""
         with self._lock:
             if (size := params.n_repeats) not in self._repeats:
-                maps = self.run.folder.each(lambda r: self.run.array(r, "map"), repeat_names(size))
-                self._repeats = {size: np.stack(list(maps))}
+                self._repeats = {size: np.stack(self.run.array_of_each(repeat_names(size), "map"))}
             return self._repeats[size]
 
     def of_repeats(self, params: EnsembleParams, fact: str) -> Doubles:

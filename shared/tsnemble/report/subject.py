@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.params import scored_neighbours
 from tsnemble.report.agreement import Agreement
 
 Map = NDArray[np.float32]
@@ -47,7 +48,7 @@ def main_name(result: Subject) -> str:
 
 
 def neighbours_scored(result: Subject) -> int:
-    return min(40, (len(result.ids) - 1) // 2)
+    return scored_neighbours(len(result.ids))
 
 
 def side_by_side(result: Subject) -> list[str]:

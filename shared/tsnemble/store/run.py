@@ -14,7 +14,7 @@ import hashlib
 import json
 import platform
 import secrets
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Protocol
@@ -166,6 +166,9 @@ class Run:
 
     def array(self, task: str, name: str) -> Any:
         return self.folder.read_array(f"{self._record(task)['folder']}/{name}", task=task)
+
+    def array_of_each(self, tasks: Iterable[str], name: str) -> list[Any]:
+        return list(self.folder.each(lambda task: self.array(task, name), tasks))
 
     def array_if_any(self, task: str, name: str) -> Any:
         return self.array(task, name) if name in self.array_names(task) else None

@@ -17,8 +17,8 @@ from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
 from tsnemble.numerics.neighbours.search import find_neighbours
 from tsnemble.numerics.neighbours.spaces import Space, smallest
 from tsnemble.numerics.team import Team, blocks
+from tsnemble.params import scored_neighbours
 
-RECALL_NEIGHBOURS = 40
 _THIN_ABOVE = 4_000  # rows; below this, attraction is too cheap to be worth thinning
 _WEAK = 0.15  # a link is weak under this share of 1 / (N × perplexity)
 _SORTING_WINDOW = 1024
@@ -59,14 +59,10 @@ def linked_neighbours(n: int, perplexity: float) -> int:
     return min(n - 1, math.ceil(3 * perplexity))
 
 
-def _scored_neighbours(n: int) -> int:
-    return min(RECALL_NEIGHBOURS, (n - 1) // 2)
-
-
 def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     """Keep p_j|i for each row's 3 × perplexity nearest neighbours."""
     n = len(space)
-    k, scored = linked_neighbours(n, perplexity), _scored_neighbours(n)
+    k, scored = linked_neighbours(n, perplexity), scored_neighbours(n)
     if is_graph(space, space.features):
         indices, squared = graph_neighbours(space.features, k, max(k, scored))
     else:
@@ -97,7 +93,7 @@ def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
         raise InputError("method='exact' needs every distance, but the graph is sparse.")
     n = len(space)
     conditional = np.empty((n, n), np.float32)
-    closest = np.empty((n, max(linked_neighbours(n, perplexity), _scored_neighbours(n))), np.int32)
+    closest = np.empty((n, max(linked_neighbours(n, perplexity), scored_neighbours(n))), np.int32)
 
     def calibrate_rows(start: int, stop: int) -> None:
         squared = space.squared(space.features[start:stop], slice(None))
@@ -110,7 +106,7 @@ def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
     conditional += conditional.T
     # No pair is left out, but only near neighbours hold each other with any strength.
     pieces = _survey(closest)[1]
-    neighbours = closest[:, : _scored_neighbours(n)].copy()
+    neighbours = closest[:, : scored_neighbours(n)].copy()
     links = Links.from_dense(conditional)
     return Affinities(np.arange(n), links, None, neighbours, _entropy(links.weights), pieces)
 

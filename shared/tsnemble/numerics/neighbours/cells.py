@@ -74,7 +74,8 @@ class Cells:
             voters = self.own.points[members[:: 1 + len(members) // _VOTERS]] - self._centres[cell]
             squared = faiss.pairwise_distances(voters, centres[close])
             near = np.partition(squared, third := min(2, len(close) - 1), axis=1)[:, [third]]
-            votes = np.maximum(near, 1e-30) / np.maximum(squared, np.maximum(near, 1e-30)) + 1e-4
+            near = np.maximum(near, 1e-30)
+            votes = near / np.maximum(squared, near) + 1e-4
             for _ in range(3):
                 votes *= votes
             close[:] = close[np.argsort(-votes.sum(axis=0))]

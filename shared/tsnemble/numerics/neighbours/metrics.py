@@ -17,7 +17,7 @@ from tsnemble.numerics.neighbours.sparse import Sparse
 
 Metric = str | Callable[..., float]
 
-_SYNONYMS: dict[object, str] = {
+_SYNONYMS = {
     "l2": "euclidean",
     "minkowski": "euclidean",
     "nan_euclidean": "euclidean",

@@ -68,8 +68,7 @@ class Search:
         again = np.zeros(queries.shape[0], bool)
 
         def ask_near(cell: int, rows: Ints) -> None:
-            ranking, before = self._cells.ranking(cell)
-            searched = ranking[before <= self._reach]
+            searched = self._within_reach(cell)
 
             def judge(part: Ints, found: Ints, squared: Doubles) -> None:
                 take(part, found, squared)
@@ -79,6 +78,10 @@ class Search:
 
         team.map(ask_near, grouped(near.cells[:, 0]).items(), reporting=True)
         return np.flatnonzero(again)
+
+    def _within_reach(self, cell: int) -> Ints:
+        ranking, before = self._cells.ranking(cell)
+        return ranking[before <= self._reach]
 
     def _ask(
         self, queries: Matrix, rows: Ints, among: Ints, take: Take, team: Team, report: bool = False
@@ -104,8 +107,7 @@ class Search:
             return np.asarray(before[np.argsort(ranking)[homes[nearest[row][nearest[row] != row]]]])
 
         def first_missed(row: int) -> Ints:
-            ranking, before = cells.ranking(homes[row])
-            searched = ranking[before <= self._reach]
+            searched = self._within_reach(homes[row])
             return cells.first_missed(cells.own, np.array([row]), searched, nearest[row][None])
 
         self._ask(self._space.features, sample, self._everyone, take, team)
