@@ -24,7 +24,7 @@ from benchmarks import data
 from tests.service.cluster import TSNEMBLE, Cluster, until
 from tsnemble import TSNE, EnsembleTSNE
 from tsnemble.numerics.measures.stability import neighbour_overlap, neighbours_compared
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 
 INTERFACES = ("estimator", "command line", "REST", "SDK")
 WARM_UP_ROWS = 3_000  # enough for the mesh
@@ -123,8 +123,8 @@ class Trials:
         repeats = self.job.result().repeats
 
         def measure():
-            with open_team() as team:
-                neighbour_overlap(repeats, neighbours_compared(len(self.X)), team)
+            with open_threads() as threads:
+                neighbour_overlap(repeats, neighbours_compared(len(self.X)), threads)
 
         return measure
 

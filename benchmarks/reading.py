@@ -16,8 +16,8 @@ import pandas as pd
 import scipy.io
 import scipy.sparse
 
+from tsnemble.csv_export import write_csv
 from tsnemble.readers.read import read_dataset
-from tsnemble.tables import write_csv
 
 RNG = np.random.default_rng(0)
 

@@ -20,10 +20,10 @@ from sklearn.cluster import MiniBatchKMeans
 from tsnemble import EnsembleTSNE
 from tsnemble.cli.output import write_results
 from tsnemble.dataset import as_dataset
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.graph import task_name
 from tsnemble.pipeline.local import run_locally
+from tsnemble.pipeline.tasks import task_name
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.result import Result
 from tsnemble.store.folder import Folder
@@ -52,13 +52,13 @@ def overhead(rows):
     X = fashion(int(rows))
     dataset = as_dataset(X, MiniBatchKMeans(10, random_state=0).fit_predict(X))
     EnsembleTSNE(n_repeats=2).fit(X[:5000], dataset.labels[:5000])  # loads the kernels
-    with tempfile.TemporaryDirectory() as scratch, open_team() as team:
+    with tempfile.TemporaryDirectory() as scratch, open_threads() as threads:
         run = Run.start(Folder.at(scratch).volatile(), EnsembleParams(random_state=0), dataset)
         work = Workspace(run, lambda: dataset.features)
-        whole = _seconds(lambda: run_locally(work, team))
+        whole = _seconds(lambda: run_locally(work, threads))
         for stage in ("groups", "measures"):
             run.retract(task_name(stage, 10))
-        analysis = _seconds(lambda: run_locally(work, team))
+        analysis = _seconds(lambda: run_locally(work, threads))
         report = _seconds(lambda: Result.read(run).report_html())
         files = _seconds(lambda: write_results(Result.read(run), Path(scratch)))
         share = (analysis + report) / (whole - analysis)

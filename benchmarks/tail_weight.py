@@ -13,22 +13,22 @@ from reproduce import draw, mnp, nearest
 from tsnemble import TSNE
 from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.schedule import plan
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 from tsnemble.params import MapParams
-from tsnemble.pipeline import recipe
+from tsnemble.pipeline import preparation
 
 
 def milliseconds_per_iteration(X, alphas, runs):
     params = MapParams(random_state=0).resolve(*X.shape)
-    with open_team() as team:
-        prepared = recipe.prepare(X, params, team)
-        affinities = recipe.link(prepared, params, team)
-        start = recipe.start_of(params, affinities, prepared, team)
+    with open_threads() as threads:
+        prepared = preparation.prepare(X, params, threads)
+        affinities = preparation.affinities_of(prepared, params, threads)
+        start = preparation.start_of(params, affinities, prepared, threads)
         for alpha in alphas:
             times = []
             for _ in range(runs):
                 began = time.perf_counter()
-                descent = descend(affinities, start, plan(MapParams(alpha=alpha)), team)
+                descent = descend(affinities, start, plan(MapParams(alpha=alpha)), threads)
                 times.append((time.perf_counter() - began) / descent.n_iter * 1e3)
             yield alpha, np.median(times)
 

@@ -6,8 +6,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def team():
-    from tsnemble.numerics.team import open_team
+def threads():
+    from tsnemble.numerics.threads import open_threads
 
-    with open_team(2) as opened:
+    with open_threads(2) as opened:
         yield opened

@@ -10,12 +10,12 @@ import anyio
 from fastapi import Depends, Request
 
 from tsnemble.service.broker import CeleryQueue
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.child import Child, preload
 from tsnemble.service.dispatch import Queue, advance
 from tsnemble.service.embedded import RUNNER, EmbeddedQueue
-from tsnemble.service.job import Job
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import open_store
+from tsnemble.service.stored_job import StoredJob
 from tsnemble.service.sweeper import Sweeper
 
 _T = TypeVar("_T")
@@ -65,7 +65,7 @@ class Backend:
         ):
             yield
 
-    def dispatch(self, job: Job) -> None:
+    def dispatch(self, job: StoredJob) -> None:
         """Start on a job now, rather than at the next sweep."""
         self.queue.send(advance(job))
         self._sweeper.wake()

@@ -17,11 +17,11 @@ from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.placing import Placer
 from tsnemble.numerics.optimiser.schedule import plan
-from tsnemble.numerics.team import Team, open_team
+from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.params import PARAMS, Kind, MapParams
-from tsnemble.pipeline import limits, recipe
-from tsnemble.pipeline.checks import Given, parse_request
+from tsnemble.pipeline import limits, preparation
 from tsnemble.pipeline.local import run_locally
+from tsnemble.pipeline.validation import Given, parse_request
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.progress import Listener, StageProgress, show_progress
 from tsnemble.result import Result
@@ -29,7 +29,7 @@ from tsnemble.store.folder import Folder
 from tsnemble.store.run import Run
 
 # Built by a model's first `transform`, and kept apart from it so that they are never pickled.
-_placers: WeakKeyDictionary[recipe.Prepared, Placer] = WeakKeyDictionary()
+_placers: WeakKeyDictionary[preparation.Prepared, Placer] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class _Fit:
     dataset: Dataset
     params: MapParams
     given: Given
-    team: Team
+    threads: Threads
     listener: Listener
 
 
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[Kind]
-    _prepared: recipe.Prepared
+    _prepared: preparation.Prepared
     embedding_: Floats
     alpha_: float
 
@@ -58,11 +58,11 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_is_fitted(self)
         rows = as_matrix(X)
         self._match_columns(X if hasattr(X, "columns") else rows, reset=False)
-        with open_team(self.n_jobs) as team:
+        with open_threads(self.n_jobs) as threads:
             if (data := self._prepared) not in _placers:
-                _placers[data] = Placer(data.space(), self.perplexity_, team)
-            rows = data.likewise(rows, team)
-            return _placers[data].place(rows, self.embedding_, self.alpha_, team)
+                _placers[data] = Placer(data.space(), self.perplexity_, threads)
+            rows = data.transform(rows, threads)
+            return _placers[data].place(rows, self.embedding_, self.alpha_, threads)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -86,10 +86,10 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         params, given = parse_request(self._kind, values, dataset.shape[0])
         params = params.resolve(*dataset.shape)
         limits.check_memory(params, dataset.features)
-        for message in recipe.warnings_about(dataset.features, params):
+        for message in preparation.warnings_about(dataset.features, params):
             warnings.warn(message, stacklevel=3)
-        with open_team(self.n_jobs) as team, show_progress(bool(self.verbose)) as listener:
-            self._carry_out(_Fit(dataset, params, given, team, listener))
+        with open_threads(self.n_jobs) as threads, show_progress(bool(self.verbose)) as listener:
+            self._carry_out(_Fit(dataset, params, given, threads, listener))
         self._match_columns(X if hasattr(X, "columns") else dataset.features, reset=True)
         self._n_features_out, self.random_state_ = params.n_components, params.random_state
         self.perplexity_ = params.perplexity or 0.0
@@ -154,19 +154,21 @@ class TSNE(_Estimator):
         )
 
     def _carry_out(self, fit: _Fit) -> None:
-        def watched(stage: int) -> Team:
+        def watched(stage: int) -> Threads:
             def watch(share: float | None = None) -> None:
                 if share is not None:
                     shares = {"affinities": max(share, stage), "embedding": share * stage}
                     fit.listener([StageProgress(n, int(s), 1, s, 0.5) for n, s in shares.items()])
 
-            return replace(fit.team, watch=watch) if self.verbose else fit.team
+            return replace(fit.threads, watch=watch) if self.verbose else fit.threads
 
         params, features = fit.params, fit.dataset.features
-        prepared = recipe.prepare(features, params, fit.team, self.metric, self.metric_params)
-        affinities = recipe.link(prepared, params, watched(0))
+        prepared = preparation.prepare(
+            features, params, fit.threads, self.metric, self.metric_params
+        )
+        affinities = preparation.affinities_of(prepared, params, watched(0))
         if (start := fit.given.get("init")) is None:
-            start = recipe.start_of(params, affinities, prepared, fit.team)
+            start = preparation.start_of(params, affinities, prepared, fit.threads)
         descent = descend(affinities, start, plan(params), watched(1))
         watched(1).watch(1)
         self._prepared, self.learning_rate_ = prepared, descent.rate or "auto"
@@ -219,12 +221,12 @@ class EnsembleTSNE(_Estimator):
         return self._check_and_fit(X, y, compare=compare)
 
     def _carry_out(self, fit: _Fit) -> None:
-        prepared = recipe.prepare(fit.dataset.features, fit.params, fit.team)
+        prepared = preparation.prepare(fit.dataset.features, fit.params, fit.threads)
         with tempfile.TemporaryDirectory(prefix="tsnemble-", ignore_cleanup_errors=True) as scratch:
             limits.check_disk(fit.params, fit.dataset.shape[0], Path(scratch))
             run = Run.start(Folder.at(scratch).volatile(), fit.params, fit.dataset, fit.given)
             work = Workspace(run, lambda: fit.dataset.features, prepared)
-            run_locally(work, fit.team, fit.listener)
+            run_locally(work, fit.threads, fit.listener)
             self.result_ = Result.read(run)
         self._prepared, self.embedding_ = prepared, self.result_.embedding
         last = self.result_.history["consensus"].iloc[-1]

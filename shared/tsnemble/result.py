@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from tsnemble.errors import StoreError
 from tsnemble.grouping import Grouping
-from tsnemble.pipeline.graph import repeat_names, task_name
+from tsnemble.pipeline.tasks import repeat_names, task_name
 from tsnemble.report.agreement import Agreement
-from tsnemble.report.subject import Map, Subject
+from tsnemble.report.result_data import Map, ResultData
 from tsnemble.report.verdicts import group_table, unsettled_groups
 from tsnemble.store.folder import Folder
 from tsnemble.store.run import INPUTS, Run
@@ -65,7 +65,7 @@ class Distances:
         return f"<{self.statistic} distances, {len(self):,} × {len(self):,}>"
 
 
-class Result(Subject):
+class Result(ResultData):
     """The maps of one run and what is known of them. Rows are in the input's order.
 
     Attributes:

@@ -1,4 +1,4 @@
-"""Counts and users' own text, as they appear in a message."""
+"""Counts and users' own text, as they appear in a message or a report."""
 
 from collections.abc import Sequence
 
@@ -22,3 +22,14 @@ def listed(items: Sequence[str], most: int = 6) -> str:
 
 def quoted_list(names: Sequence[str]) -> str:
     return listed(list(map(quoted, names)), 12) or "none"
+
+
+def percent(share: float) -> str:
+    """Rounded, but never to 0% or 100% unless it is exactly that."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since long names that start alike differ at the end."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

@@ -13,7 +13,7 @@ from tsnemble.numerics.measures import layouts
 from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.measures.recall import faithfulness, recall
 from tsnemble.numerics.measures.stability import neighbour_overlap
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.report.agreement import Agreement
 from tsnemble.result import Distances
 
@@ -49,7 +49,7 @@ def test_the_search_finds_the_nearest(n, dims, kind, seed):
     distances = cdist(y, y)
     np.fill_diagonal(distances, np.inf)
 
-    found, reach = Nearby(y).graph(counts, Team())
+    found, reach = Nearby(y).graph(counts, Threads())
 
     for row, k in enumerate(counts):
         expected = np.sort(distances[row])[:k]
@@ -63,8 +63,8 @@ def test_faithfulness_is_the_share_of_neighbours_kept():
     X = np.random.default_rng(0).normal(size=(2500, 4)).astype(np.float32)
     y, neighbours = X[:, :2].copy(), nearest(X, 40).astype(np.int32)
     expected = shares(neighbours, nearest(y, 40))
-    np.testing.assert_allclose(faithfulness(neighbours, y, Team()), expected, atol=1e-6)
-    assert recall(neighbours, y, Team()) == pytest.approx(expected.mean())
+    np.testing.assert_allclose(faithfulness(neighbours, y, Threads()), expected, atol=1e-6)
+    assert recall(neighbours, y, Threads()) == pytest.approx(expected.mean())
 
 
 def test_stability_is_the_mean_overlap_of_two_repeats():
@@ -74,7 +74,7 @@ def test_stability_is_the_mean_overlap_of_two_repeats():
     lists = [nearest(y, 20) for y in repeats]
     pairs = {(a, b): shares(lists[a], lists[b]) for a, b in combinations(range(5), 2)}
 
-    overlap = neighbour_overlap(repeats, 20, Team())
+    overlap = neighbour_overlap(repeats, 20, Threads())
 
     np.testing.assert_allclose(overlap.by_point, np.mean([*pairs.values()], axis=0), atol=1e-6)
     even = (pairs[0, 2] + pairs[0, 4] + pairs[2, 4]) / 3

@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from tsnemble.grouping import Grouping
 from tsnemble.numerics.measures.groups import borders_in_data, evidence, survey
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.report.verdicts import group_table, unsettled_groups
 
 
@@ -17,7 +17,7 @@ def neighbours_of(X):
 
 def judge(X, labels, maps):
     grouping = Grouping.of(np.asarray(labels))
-    surveys = [survey(y.astype(np.float32), grouping.codes, 40, Team()) for y in maps]
+    surveys = [survey(y.astype(np.float32), grouping.codes, 40, Threads()) for y in maps]
     found = evidence(surveys, neighbours_of(X), grouping.codes)
     return group_table(grouping, found, {}), unsettled_groups(grouping, found)
 

@@ -13,7 +13,7 @@ from tests.oracles import SCIPY_NAMES, manifold
 from tsnemble.numerics.affinities import graph
 from tsnemble.numerics.affinities.calibration import calibrate
 from tsnemble.numerics.neighbours.metrics import space_of
-from tsnemble.numerics.optimiser.starts import pca_start, spectral_start
+from tsnemble.numerics.optimiser.initialization import pca_start, spectral_start
 
 
 def as_matrix(linked, links):
@@ -47,11 +47,11 @@ def test_more_ties_than_the_perplexity_share_the_weight():
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "manhattan"])
 @pytest.mark.parametrize("exact", [False, True])
-def test_joint_affinities(form, metric, exact, team):
+def test_joint_affinities(form, metric, exact, threads):
     X = np.maximum(manifold(130, 30) + 0.2, 0)
     build = graph.dense_affinities if exact else graph.sparse_affinities
 
-    linked = build(space_of(form(X), metric), 8, team)
+    linked = build(space_of(form(X), metric), 8, threads)
 
     metric = SCIPY_NAMES.get(metric, metric)
     P = oracles.joint(X, 8, None if exact else 24, metric)
@@ -60,11 +60,11 @@ def test_joint_affinities(form, metric, exact, team):
     assert oracles.overlap(linked.neighbours, oracles.nearest(X, 40, metric)) > 0.999
 
 
-def test_thinning_keeps_symmetry_and_sums(team, monkeypatch):
+def test_thinning_keeps_symmetry_and_sums(threads, monkeypatch):
     monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
     X = manifold(600, 10)
 
-    linked = graph.sparse_affinities(space_of(X, "euclidean"), 30, team)
+    linked = graph.sparse_affinities(space_of(X, "euclidean"), 30, threads)
 
     P, thinned = oracles.joint(X, 30, 90), as_matrix(linked, linked.links)
     halves = as_matrix(linked, linked.unthinned) / 2
@@ -74,20 +74,20 @@ def test_thinning_keeps_symmetry_and_sums(team, monkeypatch):
     assert (thinned * cdist(X, X)).sum() == pytest.approx((P * cdist(X, X)).sum(), rel=0.01)
 
 
-def test_pieces_are_counted(team):
+def test_pieces_are_counted(threads):
     space = space_of(oracles.clusters(90)[0], "euclidean")
-    assert graph.sparse_affinities(space, 5, team).n_pieces == 3
-    assert graph.sparse_affinities(space, 15, team).n_pieces == 1
+    assert graph.sparse_affinities(space, 5, threads).n_pieces == 3
+    assert graph.sparse_affinities(space, 15, threads).n_pieces == 1
 
 
-def test_spectral_start_is_the_laplacian_eigenmap(team):
+def test_spectral_start_is_the_laplacian_eigenmap(threads):
     X = np.random.default_rng(0).uniform(size=(200, 2)) * [3, 2]
     linked, P = (
-        graph.dense_affinities(space_of(X, "euclidean"), 20, team),
+        graph.dense_affinities(space_of(X, "euclidean"), 20, threads),
         oracles.joint(X, 20),
     )
 
-    start = spectral_start(linked, 2, np.random.default_rng(0), team)
+    start = spectral_start(linked, 2, np.random.default_rng(0), threads)
 
     expected = scipy.linalg.eigh(P, np.diag(P.sum(axis=1)))[1][:, [-2, -3]]
     expected /= np.linalg.norm(expected, axis=0)
@@ -95,8 +95,8 @@ def test_spectral_start_is_the_laplacian_eigenmap(team):
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-def test_pca_start(form, team):
+def test_pca_start(form, threads):
     X = manifold(200, 12)
-    start = pca_start(form(X), 2, np.random.default_rng(0), team)
+    start = pca_start(form(X), 2, np.random.default_rng(0), threads)
     expected = PCA(2).fit_transform(X)
     np.testing.assert_allclose(abs(start), abs(expected) * 1e-4 / expected[:, 0].std(), atol=1e-6)

@@ -29,7 +29,7 @@ def least(package, **variables):
 
 def test_an_upgrade_of_what_a_kernel_calls_is_noticed(package):
     assert least(package) == 0
-    lanes = package / "numerics/lanes.py"
+    lanes = package / "numerics/simd.py"
     lanes.write_text(lanes.read_text("utf-8").replace('"<", a, b', '">", a, b'), "utf-8")
     assert least(package) == 16
 

@@ -8,7 +8,7 @@ from sklearn.manifold import smacof
 from tests import oracles
 from tsnemble.numerics.consensus import mds
 from tsnemble.numerics.consensus.median import reduce_distances
-from tsnemble.numerics.team import blocks
+from tsnemble.numerics.threads import blocks
 
 
 def tiled(matrix, rows=17):
@@ -46,43 +46,43 @@ def test_rows_that_are_longer_than_a_block():
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
-def test_classical_mds_matches_dense_numpy(dims, team):
+def test_classical_mds_matches_dense_numpy(dims, threads):
     D = noisy_distances(dims=dims)
     J = np.eye(len(D)) - 1 / len(D)
     values, vectors = np.linalg.eigh(-0.5 * J @ D.astype(float) ** 2 @ J)
     expected = (vectors[:, -dims:] * np.sqrt(values[-dims:]))[:, ::-1]
 
     np.testing.assert_allclose(
-        abs(mds.classical_mds(tiled(D), dims, team)), abs(expected), atol=1e-3
+        abs(mds.classical_mds(tiled(D), dims, threads)), abs(expected), atol=1e-3
     )
 
 
 @pytest.mark.parametrize("dims", [2, 3])
-def test_metric_mds_matches_scikit_learn(dims, team):
+def test_metric_mds_matches_scikit_learn(dims, threads):
     D = noisy_distances(dims=dims)
-    start = mds.classical_mds(tiled(D), dims, team)
+    start = mds.classical_mds(tiled(D), dims, threads)
     expected, _ = smacof(D.astype(float), n_components=dims, init=start, n_init=1, eps=1e-12)
 
-    found = mds.metric_mds(tiled(D), start, team)
+    found = mds.metric_mds(tiled(D), start, threads)
 
     assert oracles.stress(D, found) < 1.001 * oracles.stress(D, expected)
     assert oracles.stress(D, found) < 0.95 * oracles.stress(D, start)
     np.testing.assert_allclose(pdist(found), pdist(expected), atol=0.05)
 
 
-def test_landmarks_recover_a_flat_configuration(team):
+def test_landmarks_recover_a_flat_configuration(threads):
     y, landmarks = np.random.default_rng(0).normal(size=(200, 2)), np.arange(0, 200, 10)
     D = cdist(y, y[landmarks]).astype(np.float32)
-    found = mds.landmark_classical_mds(tiled(D), D[landmarks], 2, team)
+    found = mds.landmark_classical_mds(tiled(D), D[landmarks], 2, threads)
     np.testing.assert_allclose(pdist(found), pdist(y), atol=1e-3)
 
 
-def test_landmarks_come_close_to_the_full_stress(team):
+def test_landmarks_come_close_to_the_full_stress(threads):
     D, landmarks = noisy_distances(300), np.arange(0, 300, 4)
     columns = np.ascontiguousarray(D[:, landmarks])
-    start = mds.landmark_classical_mds(tiled(columns), columns[landmarks], 2, team)
+    start = mds.landmark_classical_mds(tiled(columns), columns[landmarks], 2, threads)
 
-    found = mds.landmark_metric_mds(tiled(columns), columns[landmarks], landmarks, start, team)
+    found = mds.landmark_metric_mds(tiled(columns), columns[landmarks], landmarks, start, threads)
 
     least = smacof(D.astype(float), init=start, n_init=1, eps=1e-9)[0]
     assert oracles.stress(D, found) < 1.05 * oracles.stress(D, least) < oracles.stress(D, start)

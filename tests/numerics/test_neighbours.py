@@ -9,7 +9,7 @@ from tests.oracles import SCIPY_NAMES, manifold
 from tsnemble.numerics.neighbours import search
 from tsnemble.numerics.neighbours.geometric import GEOMETRIC
 from tsnemble.numerics.neighbours.metrics import space_of
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 
 
 def rectified(n, width):
@@ -89,13 +89,13 @@ CASES = {
 
 @pytest.mark.parametrize("exact_up_to", [0, 10_000])
 @pytest.mark.parametrize("case", CASES)
-def test_neighbour_recall(case, exact_up_to, team, monkeypatch):
+def test_neighbour_recall(case, exact_up_to, threads, monkeypatch):
     monkeypatch.setattr(search, "EXACT_UP_TO", exact_up_to)
     monkeypatch.setattr(search, "_CELL_ROWS", 24)
     make, metric = CASES[case]
     X = make()
 
-    found, _ = search.find_neighbours(space_of(X, metric), 30, team)
+    found, _ = search.find_neighbours(space_of(X, metric), 30, threads)
 
     assert (found != np.arange(len(found))[:, None]).all()
     assert (np.diff(np.sort(found), axis=1) > 0).all()
@@ -106,13 +106,13 @@ def test_neighbour_recall(case, exact_up_to, team, monkeypatch):
     assert near_enough.mean() >= (0.9995 if exact_up_to else 0.98)
 
 
-def test_rows_between_or_outside_the_clusters_find_their_neighbours(team):
+def test_rows_between_or_outside_the_clusters_find_their_neighbours(threads):
     rng = np.random.default_rng(0)
     X = rng.normal(0, 3, (40, 50))[rng.integers(40, size=30_000)] + rng.normal(size=(30_000, 50))
     X[:100] = (X[100:200] + X[200:300]) / 2
     X[100:200] = rng.normal(0, 3, (100, 50))
 
-    found, _ = search.find_neighbours(space_of(X, "euclidean"), 90, team)
+    found, _ = search.find_neighbours(space_of(X, "euclidean"), 90, threads)
 
     true = np.argsort(cdist(X[:200], X))[:, 1:91]
     kept = np.array([np.isin(*lists).mean() for lists in zip(true, found, strict=False)])
@@ -141,7 +141,7 @@ def test_cells_give_the_same_bits_on_any_threads(monkeypatch):
     monkeypatch.setattr(search, "_CELL_ROWS", 24)
     results = []
     for n_jobs in (1, 3):
-        with open_team(n_jobs) as team:
+        with open_threads(n_jobs) as threads:
             space = space_of(manifold(3000, 20), "euclidean")
-            results.append(search.find_neighbours(space, 30, team))
+            results.append(search.find_neighbours(space, 30, threads))
     np.testing.assert_array_equal(*results)

@@ -10,9 +10,9 @@ from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, Result
 from tsnemble.dataset import as_dataset
 from tsnemble.errors import Cancelled, StoreError
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline import graph, local, matrix_stages
+from tsnemble.pipeline import local, matrix_stages, tasks
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.folder import Folder
 from tsnemble.store.run import Output, Run
@@ -26,8 +26,8 @@ def start(path, **options):
 
 
 def finish(run, n_jobs=2):
-    with open_team(n_jobs) as team:
-        local.run_locally(Workspace(run, lambda: X), team)
+    with open_threads(n_jobs) as threads:
+        local.run_locally(Workspace(run, lambda: X), threads)
     return Result.read(run)
 
 
@@ -39,9 +39,9 @@ def assert_same(left, right):
 
 @pytest.fixture(autouse=True)
 def _many_ragged_tiles(monkeypatch):
-    monkeypatch.setattr(graph, "_TILE_VALUES", 150 * 22)
-    monkeypatch.setattr(graph, "_MOST_MEDIAN_TASKS", 3)
-    monkeypatch.setattr(graph, "N_LANDMARKS", 50)
+    monkeypatch.setattr(tasks, "_TILE_VALUES", 150 * 22)
+    monkeypatch.setattr(tasks, "_MOST_MEDIAN_TASKS", 3)
+    monkeypatch.setattr(tasks, "N_LANDMARKS", 50)
     monkeypatch.setattr(matrix_stages, "TILE_CACHE_BYTES", 4 * 150 * 50)
 
 

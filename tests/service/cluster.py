@@ -16,8 +16,8 @@ import psutil
 
 from tests.service.tools import tool
 from tsnemble import Client
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.leases import Attempt
-from tsnemble.service.store import open_store
 
 TOKEN = "a-token-for-tests"
 TSNEMBLE = str(Path(sys.executable).with_name("tsnemble"))

@@ -24,11 +24,11 @@ from tsnemble.service.admission import extend, submit
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.datasets import ReceivedFile, ingest
 from tsnemble.service.dispatch import advance
-from tsnemble.service.job import Job
 from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.records import new_id
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
+from tsnemble.service.stored_job import StoredJob
 
 
 class Bench:
@@ -119,7 +119,7 @@ def test_the_data_counts_towards_a_jobs_memory(bench):
 
 def test_a_job_never_mixes_two_releases(bench, monkeypatch):
     job = bench.job()
-    monkeypatch.setattr("tsnemble.service.job._RELEASE", "99.0")
+    monkeypatch.setattr("tsnemble.service.stored_job._RELEASE", "99.0")
     with pytest.raises(ConflictError, match=r"99\.0 cannot go on"):
         extend(bench.store, bench.settings, job.id, 1, None)
     perform(bench.settings, Attempt(job.id, "affinities"))
@@ -149,11 +149,11 @@ def test_a_power_cut_takes_nothing_that_was_acknowledged(bench, monkeypatch, exp
     job = bench.job(**QUICK)
     cut_power()
     assert bench.store.active_jobs() == {job.id}
-    tickets = advance(Job(bench.store, job.id))
+    tickets = advance(StoredJob(bench.store, job.id))
     while tickets:
         tickets += perform(bench.settings, tickets.pop().attempt)
     cut_power()
-    assert Job(bench.store, job.id).status().state == "succeeded"
+    assert StoredJob(bench.store, job.id).status().state == "succeeded"
     assert_same_maps(Result.read(job.run), expected)
     assert not (job.run.folder / "median-3").listing()  # which nothing waited for
 

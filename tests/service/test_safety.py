@@ -206,7 +206,7 @@ def test_the_client_loads_nothing_heavy_and_the_api_no_numba():
 import sys
 from tsnemble import Client
 assert not {"numpy", "fastapi", "celery"} & set(sys.modules)
-import tsnemble.sdk.packing, tsnemble.cli.remote, tsnemble.pipeline.checks, tsnemble_api.app
+import tsnemble.sdk.packing, tsnemble.cli.remote, tsnemble.pipeline.validation, tsnemble_api.app
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

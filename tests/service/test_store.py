@@ -17,7 +17,7 @@ from werkzeug.serving import make_server
 
 from tests.service.cluster import aws_variables
 from tsnemble.errors import CorruptError, StoreError
-from tsnemble.service.store import Store
+from tsnemble.service.catalogue import Catalogue
 from tsnemble.store.folder import Folder
 
 
@@ -141,14 +141,14 @@ def test_another_kind_of_url_is_not_taken_for_a_folder(url, tmp_path, monkeypatc
 def test_a_service_refuses_a_newer_store(disk):
     disk.write("service.json", b'{"format_version": 2}')
     with pytest.raises(StoreError, match="upgrade tsnemble"):
-        Store(disk).mark()
+        Catalogue(disk).mark()
 
 
 def test_s3_lists_and_deletes_past_a_thousand_keys(bucket):
     backend = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
     bucket.write("0", b"")
     for key in range(1, 1002):
-        backend.put_object("lab", f"{bucket.medium._s3.prefix}/{key}", b"")
+        backend.put_object("lab", f"{bucket.objects._s3.prefix}/{key}", b"")
     assert sorted(map(int, bucket.listing())) == list(range(1002))
     bucket.remove_all()
     assert bucket.listing() == []
@@ -177,7 +177,7 @@ def test_s3_refusing_the_retry_of_a_write_that_went_through_is_no_loss(bucket, s
 
 
 def test_an_s3_server_that_ignores_conditions_is_refused(bucket, server):
-    Store(bucket).mark()
+    Catalogue(bucket).mark()
     server.app.meddle = lambda request: request.__delitem__("HTTP_IF_NONE_MATCH")
     with pytest.raises(StoreError, match="ignores If-None-Match"):
-        Store(bucket).mark()
+        Catalogue(bucket).mark()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from tsnemble.errors import CorruptError, NotFoundError
 from tsnemble.sdk.models import Id
-from tsnemble.service.store import Store
+from tsnemble.service.catalogue import Catalogue
 
 IdInPath = Annotated[Id, Path()]  # its pattern keeps it from naming anything else in the store
 IdempotencyKey = Annotated[
@@ -23,7 +23,7 @@ class Paging(BaseModel):
     before: Id | None = Field(None, description="The last page's `next`.")
 
     def page(
-        self, store: Store, ids: Iterable[str], describe: Callable[[str], BaseModel]
+        self, store: Catalogue, ids: Iterable[str], describe: Callable[[str], BaseModel]
     ) -> dict[str, Any]:
         """The newest first. Ids sort by age, so only the items on this page are read."""
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Query, Request, Response
 
 from tsnemble.sdk.models import JobPage, JobRequest, JobStatus, MoreRepeats
 from tsnemble.service import admission
-from tsnemble.service.job import Job, delete_job
+from tsnemble.service.stored_job import StoredJob, delete_job
 from tsnemble_api.backend import TheBackend
 from tsnemble_api.problems import documented
 from tsnemble_api.routes.common import IdempotencyKey, IdInPath, JobPaging
@@ -44,12 +44,12 @@ def list_jobs(paging: Annotated[JobPaging, Query()], backend: TheBackend) -> Job
     """The newest first."""
     store = backend.store
     ids = store.active_jobs() if paging.unfinished else store.jobs.folder.listing()
-    return JobPage(**paging.page(store, ids, lambda id: Job(store, id).status()))
+    return JobPage(**paging.page(store, ids, lambda id: StoredJob(store, id).status()))
 
 
 @router.get("/{job}", responses=documented(404))
 def get_job(job: IdInPath, backend: TheBackend) -> JobStatus:
-    return Job(backend.store, job).status()
+    return StoredJob(backend.store, job).status()
 
 
 @router.post("/{job}/repeats", responses=documented(400, 404, 409, 413, 429))
@@ -65,7 +65,7 @@ def add_repeats(
 @router.post("/{job}/cancel", responses=documented(404))
 def cancel_job(job: IdInPath, backend: TheBackend) -> JobStatus:
     """Stop a job. One that has ended already stays as it is."""
-    found = Job(backend.store, job)
+    found = StoredJob(backend.store, job)
     found.end("cancelled")
     return found.status()
 

@@ -7,11 +7,11 @@ from typing import Any
 from tsnemble.cli.request import Request
 from tsnemble.dataset import Dataset
 from tsnemble.errors import Cancelled, CorruptError, InputError, StoreError
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline import limits
-from tsnemble.pipeline.checks import Given, parse_request
 from tsnemble.pipeline.local import run_locally
+from tsnemble.pipeline.validation import Given, parse_request
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.progress import show_progress
 from tsnemble.result import STORE_NAME, Result
@@ -21,12 +21,12 @@ from tsnemble.store.run import Run
 
 def compute_locally(request: Request, dataset: Dataset, values: Mapping[str, Any]) -> Result:
     params, given = parse_request(request.kind, values, dataset.shape[0])
-    with open_team(request.n_jobs) as team, show_progress(not request.quiet) as listener:
+    with open_threads(request.n_jobs) as threads, show_progress(not request.quiet) as listener:
         run = _open_run(request.output / STORE_NAME, params, dataset, given)
         if isinstance(params, EnsembleParams):
             _settle_size(run, params.n_repeats, request.extend)
         try:
-            run_locally(Workspace(run, lambda: dataset.features), team, listener)
+            run_locally(Workspace(run, lambda: dataset.features), threads, listener)
         except KeyboardInterrupt:
             raise Cancelled("Stopped. The same command resumes from the finished tasks.") from None
         except InputError:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+from tsnemble.csv_export import write_csv
 from tsnemble.errors import StoreError
 from tsnemble.report.findings import findings
-from tsnemble.report.subject import side_by_side
+from tsnemble.report.result_data import side_by_side
 from tsnemble.result import STORE_NAME, Result
-from tsnemble.tables import write_csv
 
 _ANNOTATED = "annotated.h5ad"
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {

@@ -43,9 +43,9 @@ def worker(check: bool, **overrides: Any) -> None:
     settings = Settings.load(**overrides)
     if check:
         from tsnemble.service.broker import CeleryQueue
-        from tsnemble.service.store import open_store
+        from tsnemble.service.catalogue import open_store
 
         CeleryQueue(settings).check()
         open_store(settings.store).check()
     else:
-        resolve_name("tsnemble_worker.lanes:work")(settings)
+        resolve_name("tsnemble_worker.supervisor:work")(settings)

@@ -21,7 +21,7 @@ _Result = TypeVar("_Result")
 _Function: TypeAlias = Callable[..., _Result]  # numba checks the arguments itself
 
 _SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+_SOURCES_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 
 
 def _compiled(function: _Function[_Result], **options: bool) -> _Function[_Result]:
@@ -31,14 +31,14 @@ def _compiled(function: _Function[_Result], **options: bool) -> _Function[_Resul
 def _cached(function: _Function[_Result], **options: bool) -> _Function[_Result]:
     # numba watches only a kernel's own file, so after an upgrade it would load stale code for what
     # that kernel takes from others. It files its cache by name.
-    function.__qualname__ += f"_{_EDITION}"
+    function.__qualname__ += f"_{_SOURCES_DIGEST}"
     with suppress(RuntimeError):  # it found no folder that it may write to
         return _compiled(function, cache=True, **options)
     return _compiled(function, **options)
 
 
 def kernel(function: _Function[_Result]) -> _Function[_Result]:
-    """Compile `function` on first use. Kernels are serial and release the GIL: see `Team`."""
+    """Compile `function` on first use. Kernels are serial and release the GIL: see `Threads`."""
     return _cached(function, nogil=True)
 
 

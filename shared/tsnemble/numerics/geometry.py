@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 from tsnemble.numerics.arrays import Doubles, Floats, Points, as_points, brief_kernel
-from tsnemble.numerics.lanes import WIDTH, if_less, load, repeat, store
+from tsnemble.numerics.simd import WIDTH, if_less, load, repeat, store
 
 
 def bounds(y: Floats) -> Doubles:

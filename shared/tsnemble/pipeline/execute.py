@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline import check_stages, map_stages, matrix_stages, summary_stage
-from tsnemble.pipeline.graph import Task
+from tsnemble.pipeline.tasks import Task
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.run import Output
 
-_STAGES: dict[str, Callable[[Workspace, Task, Team], Output]] = {
+_STAGES: dict[str, Callable[[Workspace, Task, Threads], Output]] = {
     stage.__name__: stage
     for stage in (
         map_stages.affinities,
@@ -27,12 +27,12 @@ _STAGES: dict[str, Callable[[Workspace, Task, Team], Output]] = {
 }
 
 
-def execute(work: Workspace, task: Task, team: Team) -> None:
-    """Compute the task and publish it. If `team.watch` raises, nothing is published.
+def execute(work: Workspace, task: Task, threads: Threads) -> None:
+    """Compute the task and publish it. If `threads.watch` raises, nothing is published.
 
     A `CorruptError` names an earlier task whose output is damaged: retract that one, and go on.
     """
-    output = _STAGES[task.stage](work, task, team)
-    team.watch()
+    output = _STAGES[task.stage](work, task, threads)
+    threads.watch()
     if work.run.publish(task.name, output):
         work.remember(task.name, output)

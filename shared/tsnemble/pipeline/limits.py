@@ -10,7 +10,7 @@ from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
 from tsnemble.params import RECALL_NEIGHBOURS, EnsembleParams, MapParams
-from tsnemble.pipeline.graph import MedianLayout
+from tsnemble.pipeline.tasks import MedianLayout
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 _ROWS_PER_TASK = 600  # more maps at once than this allows would mostly pass the GIL around

@@ -6,10 +6,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
 from tsnemble.errors import Cancelled, CorruptError
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline.execute import execute
-from tsnemble.pipeline.graph import Task, progress_of, ready, tasks_of
 from tsnemble.pipeline.limits import tasks_that_fit
+from tsnemble.pipeline.tasks import Task, progress_of, ready, tasks_of
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.progress import Listener, ignore_progress
 from tsnemble.store.run import INPUTS
@@ -17,12 +17,12 @@ from tsnemble.store.run import INPUTS
 _MOST_REPAIRS = 3  # of one task; more than that, and the disk is at fault
 
 
-def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progress) -> None:
+def run_locally(work: Workspace, threads: Threads, listener: Listener = ignore_progress) -> None:
     """Run what is not done. On an error or Ctrl-C, the running tasks stop at their next block."""
-    assert team.pool, "the team is from open_team"
+    assert threads.pool, "they are from open_threads"
     run, params = work.run, work.run.params()
     tasks, done = tasks_of(params, run.shape[0]), run.done()
-    slots = min(team.size, tasks_that_fit(params, run.shape[0]))
+    slots = min(threads.size, tasks_that_fit(params, run.shape[0]))
     running: dict[Future[None], str] = {}
     seen: dict[str, dict[str, str | None]] = {}  # what was done when each running task began
     shares: dict[str, float] = {}
@@ -36,14 +36,14 @@ def run_locally(work: Workspace, team: Team, listener: Listener = ignore_progres
             if share is not None:
                 shares[task.name] = share
 
-        execute(work, task, replace(team, watch=watch))
+        execute(work, task, replace(threads, watch=watch))
 
     try:
         while running or ready(tasks, done):
             waiting = [task for task in ready(tasks, done) if task.name not in running.values()]
             for task in waiting[: slots - len(running)]:
-                seen[task.name] = run.editions()
-                running[team.pool.submit(attempt, task)] = task.name
+                seen[task.name] = run.done_versions()
+                running[threads.pool.submit(attempt, task)] = task.name
             listener(progress_of(tasks, done, shares))
             for future in wait(running, 0.2, FIRST_COMPLETED).done:
                 name = running.pop(future)

@@ -6,15 +6,15 @@ from tsnemble.numerics.arrays import Doubles, Floats, Ints
 from tsnemble.numerics.consensus import mds
 from tsnemble.numerics.consensus.median import reduce_distances
 from tsnemble.numerics.geometry import centred
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.graph import MedianLayout, Task, n_landmarks, task_name
 from tsnemble.pipeline.limits import TILE_CACHE_BYTES
+from tsnemble.pipeline.tasks import MedianLayout, Task, n_landmarks, task_name
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.run import Output
 
 
-def median(work: Workspace, task: Task, team: Team) -> Output:
+def median(work: Workspace, task: Task, threads: Threads) -> Output:
     """Write this task's tiles into the one array.
 
     A tile is a whole chunk, and follows from the published repeats alone. So an overlapping
@@ -32,30 +32,30 @@ def median(work: Workspace, task: Task, team: Team) -> Output:
         array[start:stop] = tile
         _keep(work, params, start, tile)
 
-    team.map(write_tile, layout.tiles[task.index :: layout.n_tasks], reporting=True)
+    threads.map(write_tile, layout.tiles[task.index :: layout.n_tasks], reporting=True)
     return Output()
 
 
-def classical_mds(work: Workspace, task: Task, team: Team) -> Output:
+def classical_mds(work: Workspace, task: Task, threads: Threads) -> Output:
     params = work.ensemble(task.size)
     tiles, dims = _stored_tiles(work, params), params.n_components
     if params.consensus == "full":
-        y = mds.classical_mds(tiles, dims, team)
+        y = mds.classical_mds(tiles, dims, threads)
     else:
-        y = mds.landmark_classical_mds(tiles, _among_landmarks(work, params)[0], dims, team)
+        y = mds.landmark_classical_mds(tiles, _among_landmarks(work, params)[0], dims, threads)
     return Output({"map": centred(y)})
 
 
-def metric_mds(work: Workspace, task: Task, team: Team) -> Output:
+def metric_mds(work: Workspace, task: Task, threads: Threads) -> Output:
     params = work.ensemble(task.size)
     tiles = _stored_tiles(work, params)
     start = work.run.array(task_name("classical_mds", task.size), "map").astype(np.float64)
     among, landmarks = _among_landmarks(work, params)
     if params.consensus == "full":  # the landmarks' answer spares half the passes over the matrix
-        y = mds.landmark_metric_mds(tiles.columns(landmarks), among, landmarks, start, team)
-        y = mds.metric_mds(tiles, y, team)
+        y = mds.landmark_metric_mds(tiles.columns(landmarks), among, landmarks, start, threads)
+        y = mds.metric_mds(tiles, y, threads)
     else:
-        y = mds.landmark_metric_mds(tiles, among, landmarks, start, team)
+        y = mds.landmark_metric_mds(tiles, among, landmarks, start, threads)
     work.tiles.clear()
     return Output({"map": centred(y)})
 

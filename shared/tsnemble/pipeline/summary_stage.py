@@ -4,18 +4,18 @@ from typing import Any
 
 from tsnemble.numerics.geometry import aligned
 from tsnemble.numerics.measures.layouts import resized, usual_radius
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.check_stages import given_map
-from tsnemble.pipeline.graph import Task, repeat_names, task_name
 from tsnemble.pipeline.map_stages import best_repeat, scores
 from tsnemble.pipeline.matrix_stages import scales
 from tsnemble.pipeline.seeds import repeat_seed
+from tsnemble.pipeline.tasks import Task, repeat_names, task_name
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.store.run import Output
 
 
-def summary(work: Workspace, task: Task, team: Team) -> Output:
+def summary(work: Workspace, task: Task, threads: Threads) -> Output:
     run, params = work.run, work.run.params(task.size)
     facts: dict[str, Any] = {}
     sources, repeats = {"embedding": "embedding"}, []
@@ -42,7 +42,7 @@ def summary(work: Workspace, task: Task, team: Team) -> Output:
         maps["compare"] = aligned(theirs, main) if theirs.shape == main.shape else theirs
         unscored["compare"] = resized(theirs, usual_radius(main))
     alpha = known[main_name]["alpha"]
-    scored = team.map(lambda y: scores(work, y, alpha, team), zip(unscored.values()))
+    scored = threads.map(lambda y: scores(work, y, alpha, threads), zip(unscored.values()))
     known |= dict(zip(unscored, scored, strict=True))
     known |= {name: run.facts(name) for name in repeats}
     return Output(maps, facts | {"maps": known, "notes": _notes(run.facts("affinities"), known)})

@@ -10,8 +10,8 @@ from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.forces.attraction import Links
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.graph import repeat_names
-from tsnemble.pipeline.recipe import Prepared
+from tsnemble.pipeline.preparation import Prepared
+from tsnemble.pipeline.tasks import repeat_names
 from tsnemble.store.run import Output, Run
 
 _LINK_ARRAYS = ("starts", "targets", "weights")
@@ -23,7 +23,7 @@ class Workspace:
     def __init__(
         self, run: Run, load_features: Callable[[], Matrix], prepared: Prepared | None = None
     ) -> None:
-        """Pass `prepared` if the features have been through `recipe.prepare` already."""
+        """Pass `prepared` if the features have been through `preparation.prepare` already."""
         self.run, self.load_features, self.prepared = run, load_features, prepared
         self._lock = threading.Lock()
         self._affinities: Affinities | None = None

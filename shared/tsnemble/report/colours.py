@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsnemble.grouping import Grouping
-from tsnemble.report.subject import Map, Subject
+from tsnemble.report.result_data import Map, ResultData
 
 # Petroff (2021), "Accessible color sequences for data visualization", with the greys last.
 PALETTE = (
@@ -32,7 +32,7 @@ class Scale:
     meaning: str
 
 
-def scales_of(result: Subject, grouping: Grouping) -> dict[str, Scale]:
+def scales_of(result: ResultData, grouping: Grouping) -> dict[str, Scale]:
     scales = {}
     if (values := grouping.values) is not None:
         low, high = np.nanmin(values), np.nanmax(values)
@@ -59,7 +59,7 @@ class Styles:
     anchors: dict[int, int]  # code → a point in the thick of that group, the largest group first
 
     @classmethod
-    def of(cls, result: Subject, grouping: Grouping, y: Map, codes: NDArray[Any]) -> "Styles":
+    def of(cls, result: ResultData, grouping: Grouping, y: Map, codes: NDArray[Any]) -> "Styles":
         """`y` and `codes` are those of the drawn rows."""
         n_groups, n_colours = len(grouping.names), len(PALETTE)
         by_size = np.argsort(-np.bincount(grouping.codes)[:n_groups], kind="stable")

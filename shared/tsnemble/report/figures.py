@@ -13,19 +13,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from tsnemble.dataset import as_text
 from tsnemble.errors import InputError
 from tsnemble.grouping import Grouping
 from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
-from tsnemble.report.subject import (
+from tsnemble.report.result_data import (
     MAP_TITLES,
     Map,
-    Subject,
+    ResultData,
     drawn_rows,
     main_name,
     side_by_side,
     turned_repeats,
 )
-from tsnemble.report.wording import shortened
+from tsnemble.wording import shortened
 
 _MARKERS = "o^sD"
 _MOST_POINTS = 200_000  # in a figure
@@ -41,7 +42,7 @@ class _Figure(Figure):
         return picture.getvalue()
 
 
-def plot(result: Subject, what: str, color: str | None) -> Figure:
+def plot(result: ResultData, what: str, color: str | None) -> Figure:
     if what == "history":
         return _plot_history(result)
     choices = ["map", "maps", *["repeats"] * bool(result.agreement), "history", *result.maps]
@@ -99,7 +100,7 @@ class _Paint:
     title: str | None = None
 
     @classmethod
-    def of(cls, result: Subject, color: str | None, rows: NDArray[Any]) -> "_Paint":
+    def of(cls, result: ResultData, color: str | None, rows: NDArray[Any]) -> "_Paint":
         grouping = Grouping.of(result.labels)
         scales = scales_of(result, grouping)
         choices = [*["label"] * bool(grouping.names), *scales]
@@ -115,7 +116,7 @@ class _Paint:
 
         codes, n_groups = grouping.codes[rows], len(grouping.names)
         styles = Styles.of(result, grouping, result.maps[main_name(result)][rows], codes)
-        texts = {code: shortened(grouping.names[code], 44) for code in styles.named}
+        texts = {code: shortened(as_text(grouping.names[code]), 44) for code in styles.named}
         tags = {}
         if n_groups > len(PALETTE):  # colours recur, so the groups are marked on the map
             tags = dict(texts)
@@ -186,7 +187,7 @@ class _Paint:
             text.set(text=handle.get_label(), parse_math=False, usetex=False)
 
 
-def _plot_history(result: Subject) -> Figure:
+def _plot_history(result: ResultData) -> Figure:
     figure = _Figure((9, 3.2), dpi=200, layout="constrained")
     for axes, column, title in zip(
         figure.subplots(1, 2), ["cost", "alpha"], ["Cost", "α"], strict=True

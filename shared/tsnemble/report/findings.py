@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tsnemble.dataset import as_text
 from tsnemble.report.agreement import LEAST_REPEATS, Agreement
-from tsnemble.report.subject import Subject, main_name, neighbours_scored
-from tsnemble.report.wording import percent, shortened
-from tsnemble.wording import listed
+from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
+from tsnemble.wording import listed, percent, shortened
 
 _UNSTABLE_BELOW = 0.5
 _MOST_CONTINUA = 4
@@ -34,7 +34,7 @@ class Finding:
     detail: str
 
 
-def findings(result: Subject) -> list[Finding]:
+def findings(result: ResultData) -> list[Finding]:
     found = [*_of_groups(result)]
     if agreement := result.agreement:
         found += [_of_neighbourhoods(result, agreement), _of_layout(agreement)]
@@ -45,7 +45,7 @@ def findings(result: Subject) -> list[Finding]:
     return [*found, Finding("This is one map, so nothing is known of what would repeat.", detail)]
 
 
-def _of_groups(result: Subject) -> Iterator[Finding]:
+def _of_groups(result: ResultData) -> Iterator[Finding]:
     groups = result.groups
     if not len(groups):
         return
@@ -74,11 +74,11 @@ def _of_groups(result: Subject) -> Iterator[Finding]:
 
 
 def _names(labels: Iterable[Any]) -> str:
-    names = [shortened(name, 70) for name in labels]
+    names = [shortened(as_text(name), 70) for name in labels]
     return listed(names, 8 if max(map(len, names)) < 30 else 4)
 
 
-def _of_neighbourhoods(result: Subject, agreement: Agreement) -> Finding:
+def _of_neighbourhoods(result: ResultData, agreement: Agreement) -> Finding:
     assert result.stability is not None
     shared, weak = agreement.neighbours, float(np.mean(result.stability < _UNSTABLE_BELOW))
     few = f", and under half for {percent(weak)} of the rows"
@@ -109,7 +109,7 @@ def _of_layout(agreement: Agreement) -> Finding:
     return Finding(headline, f"{detail} {advice} {odd}.")
 
 
-def _of_faithfulness(result: Subject) -> Finding:
+def _of_faithfulness(result: ResultData) -> Finding:
     k, kept = neighbours_scored(result), result.scores["recall"][main_name(result)]
     detail = (
         f"That is the share of a row’s {k} nearest neighbours in the data that are among its {k} "
@@ -123,12 +123,12 @@ def _of_faithfulness(result: Subject) -> Finding:
     return Finding(f"The map keeps {percent(kept)} of each row’s neighbours in the data.", detail)
 
 
-def _by_chance(result: Subject) -> float:
+def _by_chance(result: ResultData) -> float:
     """The recall of a random map."""
     return neighbours_scored(result) / (len(result.ids) - 1)
 
 
-def _of_comparison(result: Subject) -> Iterator[Finding]:
+def _of_comparison(result: ResultData) -> Iterator[Finding]:
     if "compare" not in result.maps:
         return
     ours, theirs = result.scores.loc[main_name(result)], result.scores.loc["compare"]

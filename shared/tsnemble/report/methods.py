@@ -1,10 +1,10 @@
 """The report's methods paragraph."""
 
-from tsnemble.report.subject import Subject, main_name, neighbours_scored
+from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.wording import counted, listed
 
 
-def methods(result: Subject) -> str:
+def methods(result: ResultData) -> str:
     """A paragraph that is enough to make the map again."""
     manifest = result.manifest
     params, data, versions = manifest["params"], manifest["data"], dict(manifest["versions"])

@@ -17,15 +17,21 @@ from tsnemble.dataset import as_text
 from tsnemble.report.findings import findings
 from tsnemble.report.methods import methods
 from tsnemble.report.payload import payload
-from tsnemble.report.subject import MAP_TITLES, Subject, main_name, neighbours_scored, side_by_side
+from tsnemble.report.result_data import (
+    MAP_TITLES,
+    ResultData,
+    main_name,
+    neighbours_scored,
+    side_by_side,
+)
 from tsnemble.report.verdicts import VERDICTS
-from tsnemble.report.wording import percent
+from tsnemble.wording import percent
 
 _ASSETS = Path(__file__).parent / "assets"
 _MOST_TABLE_ROWS = 200
 
 
-def report_html(result: Subject) -> str:
+def report_html(result: ResultData) -> str:
     groups = result.groups.reset_index()  # so each row's index is its code
     largest = groups.sort_values("rows", ascending=False, kind="stable")[:_MOST_TABLE_ROWS]
     return _template("report.html").render(
@@ -43,7 +49,7 @@ def report_html(result: Subject) -> str:
     )
 
 
-def notebook_html(result: Subject) -> str:
+def notebook_html(result: ResultData) -> str:
     """Static, since notebooks run no stored script; and small, since they store it."""
     from tsnemble.report.figures import plot
 

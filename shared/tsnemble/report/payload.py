@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
 from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
-from tsnemble.report.subject import (
+from tsnemble.report.result_data import (
     MAP_TITLES,
-    Subject,
+    ResultData,
     drawn_rows,
     main_name,
     side_by_side,
     turned_repeats,
 )
-from tsnemble.report.wording import shortened
+from tsnemble.wording import shortened
 
 MOST_ROWS = 100_000
 PANEL_ROWS = 4_000  # in a small map
@@ -26,7 +26,7 @@ _BUDGET_BYTES = 7_000_000
 _FINE_VALUES = 1_000_000  # up to this many of the repeats' coordinates get two bytes each, not one
 
 
-def payload(result: Subject) -> dict[str, Any]:
+def payload(result: ResultData) -> dict[str, Any]:
     """Everything is in the order of the drawn rows, and small maps draw the first of those."""
     grouping = Grouping.of(result.labels)
     repeat_bytes = 2 if result.repeats.size <= _FINE_VALUES else 1
@@ -62,7 +62,7 @@ def payload(result: Subject) -> dict[str, Any]:
         content["groups"] = {
             "ofRows": places[len(styles.named) :].tolist(),
             "codes": codes.tolist(),
-            "names": [shortened(names[code], 200) for code in codes],
+            "names": [shortened(as_text(names[code]), 200) for code in codes],
             "colours": [styles.colours[code] for code in codes],
             "shapes": styles.shapes[codes].tolist(),
             "sizes": np.bincount(grouping.codes)[codes].tolist(),
@@ -72,7 +72,7 @@ def payload(result: Subject) -> dict[str, Any]:
     return content
 
 
-def _rows_that_fit(result: Subject, repeat_bytes: int) -> NDArray[np.int64]:
+def _rows_that_fit(result: ResultData, repeat_bytes: int) -> NDArray[np.int64]:
     rows = drawn_rows(result, MOST_ROWS)
     size, _, dims = result.repeats.shape
     trial = rows[:2000]

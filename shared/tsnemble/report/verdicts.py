@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
-from tsnemble.report.wording import percent
-from tsnemble.wording import listed
+from tsnemble.wording import listed, percent
 
 Arrays = Mapping[str, NDArray[Any]]
 Partners = list[tuple[str, int]]

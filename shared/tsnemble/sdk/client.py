@@ -56,7 +56,7 @@ class Client:
 
         `name` is what the server's lists call the data.
         """
-        from tsnemble.pipeline.checks import parse_request
+        from tsnemble.pipeline.validation import parse_request
 
         verbose, _ = params.pop("verbose", 0), params.pop("n_jobs", None)
         if isinstance(X, DatasetInfo):

@@ -8,24 +8,24 @@ from datetime import UTC, datetime
 from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
-from tsnemble.pipeline.checks import Given, parse_request
 from tsnemble.pipeline.given import in_order_of
+from tsnemble.pipeline.validation import Given, parse_request
 from tsnemble.sdk.models import JobRequest
+from tsnemble.service.catalogue import Catalogue, Extension, JobRecord, KeyRecord
 from tsnemble.service.datasets import Upload
-from tsnemble.service.job import Job, size_of
 from tsnemble.service.records import Records, new_id
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import Extension, JobRecord, KeyRecord, Store
+from tsnemble.service.stored_job import StoredJob, size_of
 from tsnemble.store.run import Run
 
 
-def submit(store: Store, settings: Settings, request: JobRequest, key: str | None) -> Job:
+def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str | None) -> StoredJob:
     """Create a job, or return the one that an earlier request with this `key` created."""
     asked = KeyRecord(job=new_id(), request=_digest(request.model_dump_json()))
     key = key and _digest(key)
     if key and (earlier := store.keys.read(key)):
         with suppress(NotFoundError):  # that request did not get to its end
-            return Job(store, _same_request(earlier, asked))
+            return StoredJob(store, _same_request(earlier, asked))
 
     upload = Upload(store, request.dataset)
     params, given = _parse(store, request, upload)
@@ -39,17 +39,17 @@ def submit(store: Store, settings: Settings, request: JobRequest, key: str | Non
     now = datetime.now(UTC)
     record = JobRecord(dataset=request.dataset, name=upload.info.name, created=now, key=key)
     store.jobs.write_once(id, record)
-    return Job(store, id)
+    return StoredJob(store, id)
 
 
-def extend(store: Store, settings: Settings, id: str, count: int, key: str | None) -> Job:
+def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str | None) -> StoredJob:
     """Add repeats to an ensemble that is queued, running or has succeeded.
 
     Each size has one successor, so requests that overlap take turns and all of them count.
     """
     request = _digest(f"{count} {key or secrets.token_hex()}")
     while True:
-        job = Job(store, id)
+        job = StoredJob(store, id)
         if job.params.kind != "ensemble":
             raise ConflictError("This job is a single map, which has no repeats.")
         successors = Records(job.run.folder / "extensions", Extension)
@@ -66,7 +66,7 @@ def extend(store: Store, settings: Settings, id: str, count: int, key: str | Non
         job.run.extend(size)
 
 
-def _parse(store: Store, request: JobRequest, upload: Upload) -> tuple[MapParams, Given]:
+def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapParams, Given]:
     values = request.params.model_dump()
     for name in ("init", "compare"):
         if values[name] not in (None, "pca", "random", "spectral"):
@@ -78,7 +78,7 @@ def _parse(store: Store, request: JobRequest, upload: Upload) -> tuple[MapParams
 
 
 def _check_limits(
-    store: Store, settings: Settings, params: MapParams, rows: int, id: str, data_bytes: int = 0
+    store: Catalogue, settings: Settings, params: MapParams, rows: int, id: str, data_bytes: int = 0
 ) -> None:
     def check(setting: str, need: int, words: str, advice: str = "") -> None:
         if need > (limit := int(getattr(settings, setting))):

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from tsnemble.dataset import Matrix
 from tsnemble.errors import ConflictError, CorruptError, NotFoundError
 from tsnemble.readers.options import ReadOptions
+from tsnemble.service.catalogue import Catalogue, StoredDataset, open_store
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import Store, StoredDataset, open_store
 
 _CSR = ("data", "indices", "indptr")
 
@@ -34,7 +34,7 @@ class ReceivedFile:
 class Upload:
     """A stored dataset. Its arrays are read only when they are asked for."""
 
-    def __init__(self, store: Store, id: str) -> None:
+    def __init__(self, store: Catalogue, id: str) -> None:
         if (record := store.datasets.read(id)) is None:
             raise store.absent("dataset", id)
         self.info, self._store = record, store
@@ -102,14 +102,14 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
     return record
 
 
-def release_dataset(store: Store, id: str) -> None:
+def release_dataset(store: Catalogue, id: str) -> None:
     """A job on it is gone. Remove it if it was sent for that job, and no other needs it."""
     with suppress(NotFoundError, ConflictError, CorruptError):
         if (upload := Upload(store, id)).info.for_one_job:
             upload.delete()
 
 
-def remove_dataset(store: Store, id: str) -> None:
+def remove_dataset(store: Catalogue, id: str) -> None:
     """Remove a dataset, or as much of one as was written."""
     store.datasets.folder.remove(id)
     (store.data / id).remove_all()

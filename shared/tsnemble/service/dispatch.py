@@ -5,9 +5,9 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Protocol
 
-from tsnemble.pipeline.graph import ready
-from tsnemble.service.job import Job
+from tsnemble.pipeline.tasks import ready
 from tsnemble.service.leases import Attempt
+from tsnemble.service.stored_job import StoredJob
 
 PRIORITIES = range(10)  # 0 is the most urgent
 # Work is counted in rows mapped once at the default settings: some 30,000 a second on one core.
@@ -22,7 +22,7 @@ class Ticket:
 
     attempt: Attempt
     priority: int
-    express: bool  # the job is short enough for the lane that long ones may not enter
+    express: bool  # the job is short enough for the slot that long ones may not take
 
 
 class Queue(Protocol):
@@ -38,7 +38,9 @@ class Queue(Protocol):
     def close(self) -> None: ...
 
 
-def advance(job: Job, dead: Set[Attempt] = frozenset(), after: str | None = None) -> list[Ticket]:
+def advance(
+    job: StoredJob, dead: Set[Attempt] = frozenset(), after: str | None = None
+) -> list[Ticket]:
     """End the job if it is done, or else return tickets for what is ready and has nobody on it.
 
     `dead` are the attempts whose leases have run out. With `after`, only the tasks that waited for
@@ -66,7 +68,7 @@ def advance(job: Job, dead: Set[Attempt] = frozenset(), after: str | None = None
     return tickets
 
 
-def _work_of_one_map(job: Job) -> float:
+def _work_of_one_map(job: StoredJob) -> float:
     iterations = (job.params.max_iter or _USUAL_ITERATIONS) / _USUAL_ITERATIONS
     pairs = max(1, job.rows / _USUAL_PAIRS) if job.params.method == "exact" else 1
     return job.rows * iterations * pairs

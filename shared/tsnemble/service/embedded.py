@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from tsnemble.errors import StoreError
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.child import Child, ChildLost
 from tsnemble.service.dispatch import Ticket
 from tsnemble.service.leases import Attempt
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import open_store
 
 RUNNER = "tsnemble.service.runner"
 

@@ -10,14 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from tsnemble.csv_export import write_csv
 from tsnemble.errors import ConflictError, CorruptError, InputError, NotFoundError, StoreError
-from tsnemble.pipeline.graph import task_name
+from tsnemble.pipeline.tasks import task_name
 from tsnemble.result import Result
-from tsnemble.service.job import Job
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import open_store
+from tsnemble.service.stored_job import StoredJob
 from tsnemble.store.run import INPUTS
-from tsnemble.tables import write_csv
 
 Format = Literal["json", "csv", "npy"]
 _MOST_DISTANCES = {"json": 2**22, "csv": 2**22, "npy": 2**26}  # in one answer
@@ -29,22 +29,22 @@ def export(
 ) -> None:
     """Call one of the writers below on the job, at its latest size or an earlier one."""
     store = open_store(settings.store)
-    job = Job(store, id, size)
+    job = StoredJob(store, id, size)
     if size not in (None, job.size):
         raise NotFoundError(f"This job never had {size} repeats.")
     try:
         write(job, *arguments)
     except StoreError:
-        Job(store, id)  # if it was deleted meanwhile, say that instead
+        StoredJob(store, id)  # if it was deleted meanwhile, say that instead
         raise
 
 
-def _require_success(job: Job) -> None:
+def _require_success(job: StoredJob) -> None:
     if (status := job.status()).state != "succeeded":
         raise ConflictError(f"There is no result: the job's state is {status.state}.")
 
 
-def _result(job: Job) -> Result:
+def _result(job: StoredJob) -> Result:
     _require_success(job)
     result = Result.read(job.run)
     if len(result.repeats) != job.size:
@@ -52,7 +52,7 @@ def _result(job: Job) -> Result:
     return result
 
 
-def write_map(job: Job, target: Path, name: str, format: Format) -> None:
+def write_map(job: StoredJob, target: Path, name: str, format: Format) -> None:
     _require_success(job)
     summary = job.tasks[-1].name
     if name not in (names := job.run.array_names(summary)):
@@ -63,7 +63,7 @@ def write_map(job: Job, target: Path, name: str, format: Format) -> None:
         _write_points(job, job.run.array(summary, name), target, format)
 
 
-def write_repeat(job: Job, target: Path, repeat: int, format: Format) -> None:
+def write_repeat(job: StoredJob, target: Path, repeat: int, format: Format) -> None:
     if job.size == 1 or repeat >= job.size:
         raise NotFoundError(f"This job has no repeat {repeat}; they count from 0.")
     if not job.run.has(task := task_name("repeat", repeat)):
@@ -71,7 +71,9 @@ def write_repeat(job: Job, target: Path, repeat: int, format: Format) -> None:
     _write_points(job, job.run.array(task, "map"), target, format)
 
 
-def write_distances(job: Job, target: Path, start: int, stop: int | None, format: Format) -> None:
+def write_distances(
+    job: StoredJob, target: Path, start: int, stop: int | None, format: Format
+) -> None:
     stop = min(job.rows, start + max(1, _USUAL_DISTANCES // job.rows) if stop is None else stop)
     if start >= stop:
         raise InputError(f"start must be less than stop and than the {job.rows:,} rows.")
@@ -86,11 +88,11 @@ def write_distances(job: Job, target: Path, start: int, stop: int | None, format
         _write_npy(rows, target)
 
 
-def write_report(job: Job, target: Path) -> None:
+def write_report(job: StoredJob, target: Path) -> None:
     target.write_text(_result(job).report_html(), "utf-8")
 
 
-def write_archive(job: Job, target: Path) -> None:
+def write_archive(job: StoredJob, target: Path) -> None:
     """The run as a zip, without the affinities and the distance matrix, which no result reads."""
     _require_success(job)
     tasks = {INPUTS, *(task.name for task in job.tasks)}
@@ -99,7 +101,7 @@ def write_archive(job: Job, target: Path) -> None:
             archive.writestr(key, content)
 
 
-def _write_points(job: Job, points: NDArray[Any], target: Path, format: Format) -> None:
+def _write_points(job: StoredJob, points: NDArray[Any], target: Path, format: Format) -> None:
     if format == "npy":
         _write_npy(points, target)
         return

@@ -18,17 +18,17 @@ from tsnemble.errors import (
     StoreError,
     TsnembleError,
 )
-from tsnemble.numerics.team import open_team
+from tsnemble.numerics.threads import open_threads
 from tsnemble.pipeline.execute import execute
-from tsnemble.pipeline.graph import Task, ready
+from tsnemble.pipeline.tasks import Task, ready
 from tsnemble.pipeline.workspace import Workspace
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.datasets import Upload
 from tsnemble.service.dispatch import Ticket, advance
-from tsnemble.service.job import Job, clear_if_deleted
 from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import open_store
+from tsnemble.service.stored_job import StoredJob, clear_if_deleted
 from tsnemble.service.turns import memory_to_claim, wait_for_turn
 from tsnemble.store.run import INPUTS
 
@@ -45,10 +45,10 @@ def perform(
     began, outcome, error, tickets = time.monotonic(), "skipped", None, []
     try:
         store = open_store(settings.store)
-        if (job := Job(store, attempt.job)).ending() is None and not leaving():
+        if (job := StoredJob(store, attempt.job)).ending() is None and not leaving():
             outcome = _Holder(job, settings, attempt, leaving).run()
         if outcome == "done":
-            tickets = advance(Job(store, attempt.job), after=attempt.task)
+            tickets = advance(StoredJob(store, attempt.job), after=attempt.task)
     except Cancelled as reason:
         outcome, error = "stopped", str(reason)
     except NotFoundError as reason:
@@ -67,7 +67,7 @@ class _Holder:
     """Holds an attempt's lease while its task runs, and stops the task once it is not wanted."""
 
     def __init__(
-        self, job: Job, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
+        self, job: StoredJob, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
     ) -> None:
         self._store, self._settings, self._attempt = job.store, settings, attempt
         self._leaving = leaving
@@ -97,8 +97,8 @@ class _Holder:
             self._let_go()
 
     def _work(self) -> str:
-        job = Job(self._store, self._attempt.job)
-        seen = job.run.editions()
+        job = StoredJob(self._store, self._attempt.job)
+        seen = job.run.done_versions()
         due = {task.name: task for task in ready(job.tasks, seen.keys())}
         if (task := due.get(self._attempt.task)) is None:
             return "skipped"
@@ -118,14 +118,14 @@ class _Holder:
             raise
         return "done"
 
-    def _execute(self, job: Job, task: Task, abreast: int) -> None:
+    def _execute(self, job: StoredJob, task: Task, n_ready: int) -> None:
         settings, memory = self._settings, self._lease.memory
         wait_for_turn(self._lease, self._store.leases, settings, self._watch)
         # A task that has few beside it, such as the first, gets the cores that they would use.
         room = max(1, settings.max_memory_bytes // memory) if memory else settings.slots
-        threads = math.ceil(settings.n_jobs / min(abreast, room))
-        with open_team(threads) as team, _RECENT.workspace(job, keep=not memory) as work:
-            execute(work, task, replace(team, watch=self._watch))
+        n_threads = math.ceil(settings.n_jobs / min(n_ready, room))
+        with open_threads(n_threads) as threads, _RECENT.workspace(job, keep=not memory) as work:
+            execute(work, task, replace(threads, watch=self._watch))
 
     def _watch(self, share: float | None = None) -> None:
         if self._stop_reason:
@@ -146,7 +146,7 @@ class _Holder:
         if self._leaving():
             return "The worker is shutting down."
         try:
-            job = Job(self._store, self._attempt.job)
+            job = StoredJob(self._store, self._attempt.job)
         except NotFoundError:
             return "The job was deleted."
         if job.ending():
@@ -182,7 +182,7 @@ class _RecentWorkspace:
         self._timer = threading.Timer(0, self._kept.clear)
 
     @contextmanager
-    def workspace(self, job: Job, keep: bool) -> Iterator[Workspace]:
+    def workspace(self, job: StoredJob, keep: bool) -> Iterator[Workspace]:
         def load_features() -> Matrix:
             return Upload(job.store, job.record.dataset).features
 

@@ -54,7 +54,7 @@ class Settings(BaseSettings):
 
     @property
     def slots(self) -> int:
-        """How many tasks run at once, apart from the one in the express lane."""
+        """How many tasks run at once, apart from the express slot."""
         return self.concurrency or self.n_jobs
 
     @property

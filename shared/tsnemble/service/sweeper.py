@@ -7,12 +7,12 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 
 from tsnemble.errors import NotFoundError, TsnembleError
+from tsnemble.service.catalogue import Catalogue, job_of
 from tsnemble.service.dispatch import Queue, advance
-from tsnemble.service.job import Job, clear_if_deleted
 from tsnemble.service.leases import Attempt, Stillness
 from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
-from tsnemble.service.store import Store, job_of
+from tsnemble.service.stored_job import StoredJob, clear_if_deleted
 
 _ABANDONED_SECONDS = 600  # a request that began to create, extend or delete a job has died
 
@@ -20,7 +20,7 @@ _ABANDONED_SECONDS = 600  # a request that began to create, extend or delete a j
 class Sweeper:
     """Any number of these may sweep one store."""
 
-    def __init__(self, store: Store, queue: Queue, settings: Settings) -> None:
+    def __init__(self, store: Catalogue, queue: Queue, settings: Settings) -> None:
         self._store, self._queue, self._settings = store, queue, settings
         self._leases = Stillness(settings.lease_seconds)
         self._markers = Stillness(_ABANDONED_SECONDS)
@@ -65,7 +65,7 @@ class Sweeper:
 
     def _push(self, id: str, dead: Set[Attempt], waiting: Set[str], old_markers: Set[str]) -> None:
         try:
-            job = Job(self._store, id)
+            job = StoredJob(self._store, id)
         except NotFoundError:
             if old_markers:
                 clear_if_deleted(self._store, id)

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 from tsnemble.pipeline import limits
-from tsnemble.service.job import Job
 from tsnemble.service.leases import Lease, Leases, Stillness
 from tsnemble.service.settings import Settings
+from tsnemble.service.stored_job import StoredJob
 
 
-def memory_to_claim(job: Job, settings: Settings) -> int:
+def memory_to_claim(job: StoredJob, settings: Settings) -> int:
     """What the process of one of the job's tasks needs, or 0 if every slot could hold one."""
     needed = limits.affinity_bytes(job.params, job.rows)
     return needed if needed * settings.slots > settings.max_memory_bytes else 0

@@ -18,7 +18,7 @@ _CLIENT_OPTIONS = ("allow_http", "allow_invalid_certificates", "proxy_url", "tim
 
 
 class Bucket:
-    abreast = 16  # each request waits for some tens of milliseconds
+    concurrency = 16  # each request waits for some tens of milliseconds
 
     def __init__(self, url: str) -> None:
         # Its 30 seconds for a whole request suit a record, but not a chunk on a slow line. Given

@@ -18,7 +18,7 @@ class Disk:
     root: Path
     durable: bool = True
 
-    abreast = 1  # a file is read sooner than a thread is woken
+    concurrency = 1  # a file is read sooner than a thread is woken
 
     def volatile(self) -> "Disk":
         return replace(self, durable=False)

@@ -14,7 +14,7 @@ from zarr.codecs import Crc32cCodec
 
 from tsnemble.errors import CorruptError, StoreError
 from tsnemble.store.disk import Disk, naming_failures
-from tsnemble.store.medium import Medium, ZarrView
+from tsnemble.store.objects import ObjectStore, ZarrView
 
 Arrays = Mapping[str, NDArray[Any]]
 _T = TypeVar("_T")
@@ -30,7 +30,7 @@ _GROUP = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}'
 class Folder:
     """Everything under `prefix`. An object appears whole, and then outlasts a power cut."""
 
-    medium: Medium
+    objects: ObjectStore
     prefix: str = ""
 
     @classmethod
@@ -50,29 +50,29 @@ class Folder:
         return cls(Disk(path))
 
     def __truediv__(self, name: str) -> "Folder":
-        return Folder(self.medium, f"{self.prefix}{name}/")
+        return Folder(self.objects, f"{self.prefix}{name}/")
 
     @property
     def path(self) -> Path | None:
         """Where this is on disk, if it is."""
-        return self.medium.root / self.prefix if isinstance(self.medium, Disk) else None
+        return self.objects.root / self.prefix if isinstance(self.objects, Disk) else None
 
     def volatile(self) -> "Folder":
         """This folder, for what a power cut may take. Writing to it never waits for the disk."""
-        return Folder(self.medium.volatile(), self.prefix)
+        return Folder(self.objects.volatile(), self.prefix)
 
     def each(self, function: Callable[[_T], _R], items: Iterable[_T]) -> Iterable[_R]:
         """`map`, for a function that mostly waits for this folder."""
-        if self.medium.abreast == 1:
+        if self.objects.concurrency == 1:
             return map(function, items)
-        with ThreadPoolExecutor(self.medium.abreast) as pool:
+        with ThreadPoolExecutor(self.objects.concurrency) as pool:
             return list(pool.map(function, items))
 
     def read(self, key: str) -> bytes | None:
-        return self.medium.read(self.prefix + key)
+        return self.objects.read(self.prefix + key)
 
     def write(self, key: str, content: bytes) -> None:
-        self.medium.write(self.prefix + key, content)
+        self.objects.write(self.prefix + key, content)
 
     def write_once(self, key: str, content: bytes) -> bytes:
         """Write unless the object exists, in one atomic step. Return the content that stands.
@@ -82,25 +82,25 @@ class Folder:
         """
         for pause in (0, 0.1, 0.3, 1, 3):
             time.sleep(pause)
-            if self.medium.create(self.prefix + key, content):
+            if self.objects.create(self.prefix + key, content):
                 return content
             if (held := self.read(key)) is not None:
                 return held
         raise StoreError(f"The store cannot be used: it keeps refusing {self.prefix}{key}.")
 
     def remove(self, key: str) -> None:
-        self.medium.remove(self.prefix + key)
+        self.objects.remove(self.prefix + key)
 
     def remove_all(self) -> None:
-        self.medium.remove_all(self.prefix)
+        self.objects.remove_all(self.prefix)
 
     def listing(self) -> list[str]:
         """Every object under this folder, at any depth and in any order."""
-        return self.medium.keys(self.prefix)
+        return self.objects.keys(self.prefix)
 
     def versions(self) -> dict[str, object]:
         """The listing, each object with a tag that changes when its content does."""
-        return self.medium.versions(self.prefix)
+        return self.objects.versions(self.prefix)
 
     def mark_as_group(self) -> None:
         """Let zarr's own tools walk this folder."""
@@ -117,7 +117,7 @@ class Folder:
         try:
             self.volatile().mark_as_group()
             list(self.each(write, arrays))
-            self.medium.flush(self.prefix)
+            self.objects.flush(self.prefix)
         except StoreError:
             self.remove_all()  # on a full disk, the room is needed
             raise
@@ -137,12 +137,12 @@ class Folder:
         place = (self / name).volatile()
         document = metadata.to_buffer_dict(zarr.core.buffer.default_buffer_prototype())
         place.write("zarr.json", document["zarr.json"].to_bytes())
-        path = zarr.storage.StorePath(ZarrView(place.medium, read_only=False), place.prefix)
+        path = zarr.storage.StorePath(ZarrView(place.objects, read_only=False), place.prefix)
         return zarr.Array(zarr.AsyncArray(metadata, path, _WRITE_EVERY_CHUNK))
 
     def read_array(self, name: str, rows: slice = slice(None), task: str | None = None) -> Any:
         """Read and verify. `task` is the one to blame, and to run again, for any damage."""
-        store = ZarrView(self.medium, read_only=True)
+        store = ZarrView(self.objects, read_only=True)
         try:
             array = zarr.open_array(store, path=self.prefix + name, mode="r", zarr_format=3)
             values = np.asarray(array[rows])

@@ -144,7 +144,7 @@ class Run:
         """Count a task as not done, because its output is damaged."""
         self.folder.remove(f"done/{task}.json")
 
-    def editions(self) -> dict[str, Any]:
+    def done_versions(self) -> dict[str, Any]:
         """For each task that is done, a tag that changes if it is computed again."""
         markers = (self.folder / "done").versions()
         return {key.removesuffix(".json"): tag for key, tag in markers.items()}
@@ -152,9 +152,9 @@ class Run:
     def retract_if_unchanged(self, task: str, seen: Mapping[str, Any]) -> bool:
         """Retract what a reader found damaged, unless another reader has done so meanwhile.
 
-        `seen` is `editions()` from before the reading. Say whether this call retracted it.
+        `seen` is `done_versions()` from before the reading. Say whether this call retracted it.
         """
-        if unchanged := task in seen and (task, seen[task]) in self.editions().items():
+        if unchanged := task in seen and (task, seen[task]) in self.done_versions().items():
             self.retract(task)
         return unchanged
 

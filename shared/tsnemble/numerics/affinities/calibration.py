@@ -11,7 +11,7 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, inlined, kernel
 from tsnemble.numerics.forces.tail import exp2
-from tsnemble.numerics.lanes import WIDTH, if_less, load, store, total, zeros_like
+from tsnemble.numerics.simd import WIDTH, if_less, load, store, total, zeros_like
 
 _TOLERANCE = 3e-6  # on the entropy; float32 adds less than as much again
 _NEGLIGIBLE = 60.0  # an affinity this many halvings below the row's largest is zero

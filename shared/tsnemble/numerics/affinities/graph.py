@@ -12,11 +12,11 @@ from tsnemble.numerics.affinities.calibration import calibrate
 from tsnemble.numerics.affinities.joint import symmetrise
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
 from tsnemble.numerics.forces.attraction import Links
-from tsnemble.numerics.lanes import padded
 from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
 from tsnemble.numerics.neighbours.search import find_neighbours
 from tsnemble.numerics.neighbours.spaces import Space, smallest
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.simd import padded
+from tsnemble.numerics.threads import Threads, blocks
 from tsnemble.params import scored_neighbours
 
 _THIN_ABOVE = 4_000  # rows; below this, attraction is too cheap to be worth thinning
@@ -59,35 +59,37 @@ def linked_neighbours(n: int, perplexity: float) -> int:
     return min(n - 1, math.ceil(3 * perplexity))
 
 
-def sparse_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
+def sparse_affinities(space: Space, perplexity: float, threads: Threads) -> Affinities:
     """Keep p_j|i for each row's 3 × perplexity nearest neighbours."""
     n = len(space)
     k, scored = linked_neighbours(n, perplexity), scored_neighbours(n)
     if is_graph(space, space.features):
         indices, squared = graph_neighbours(space.features, k, max(k, scored))
     else:
-        indices, squared = find_neighbours(space, max(k, scored), team)
+        indices, squared = find_neighbours(space, max(k, scored), threads)
     conditional = np.empty((n, k), np.float32)
 
     def calibrate_rows(start: int, stop: int) -> None:
         conditional[start:stop] = calibrate(squared[start:stop, :k], perplexity) / n
 
     neighbours, indices = indices[:, :scored].copy(), np.ascontiguousarray(indices[:, :k])
-    with team.alongside(calibrate_rows, blocks(n, 1024)):
+    with threads.alongside(calibrate_rows, blocks(n, 1024)):
         nearby, pieces = _survey(indices)
     squared = np.empty((0, 0))  # the largest array goes before the next ones come
     thinning = n > _THIN_ABOVE
-    joint, entropy = symmetrise(indices, conditional, thinning * _WEAK / (n * perplexity), team)
+    joint, entropy = symmetrise(indices, conditional, thinning * _WEAK / (n * perplexity), threads)
     # Within each window, rows of like length share a slice, which leaves few lanes empty.
     windows = np.arange(n) // _SORTING_WINDOW
     order = nearby[np.lexsort((np.diff(joint.indptr)[nearby], windows))]
-    links = Links.from_sparse(joint, order, team)
+    links = Links.from_sparse(joint, order, threads)
     del joint
-    unthinned = Links.from_sparse(_as_csr(indices, conditional), order, team) if thinning else None
+    unthinned = (
+        Links.from_sparse(_as_csr(indices, conditional), order, threads) if thinning else None
+    )
     return Affinities(order, links, unthinned, neighbours, entropy, pieces)
 
 
-def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
+def dense_affinities(space: Space, perplexity: float, threads: Threads) -> Affinities:
     """Keep p_j|i for every pair."""
     if is_graph(space, space.features):
         raise InputError("method='exact' needs every distance, but the graph is sparse.")
@@ -102,7 +104,7 @@ def dense_affinities(space: Space, perplexity: float, team: Team) -> Affinities:
         everyone = np.broadcast_to(np.arange(n), squared.shape)
         closest[start:stop] = smallest(everyone, squared, closest.shape[1])[0]
 
-    team.map(calibrate_rows, blocks(n, 256), reporting=True)
+    threads.map(calibrate_rows, blocks(n, 256), reporting=True)
     conditional += conditional.T
     # No pair is left out, but only near neighbours hold each other with any strength.
     pieces = _survey(closest)[1]

@@ -4,11 +4,11 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel, summing_kernel
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 
 def symmetrise(
-    neighbours: Ints, conditional: Floats, weak: float, team: Team
+    neighbours: Ints, conditional: Floats, weak: float, threads: Threads
 ) -> tuple[scipy.sparse.csr_array, float]:
     """Return P and its entropy, −Σ p ln p. Both arrays are (N, k); `conditional` is p_j|i / N.
 
@@ -26,16 +26,16 @@ def symmetrise(
         _thin(neighbours, weak, start, stop, weights)
         return -float(terms.sum(dtype=np.float64))
 
-    entropy = sum(team.map(join, blocks(n, 1024)))
+    entropy = sum(threads.map(join, blocks(n, 1024)))
     # A link that only one end lists must be copied into the other end's row. Each thread scans
     # every list, and keeps what belongs to its own rows.
-    shares, lists = blocks(n, -(-n // team.size)), (neighbours, weights, mutual)
+    shares, lists = blocks(n, -(-n // threads.size)), (neighbours, weights, mutual)
     indptr = np.zeros(n + 1, np.int64)
-    team.map(lambda *rows: _count(*lists, *rows, indptr[1:]), shares)
+    threads.map(lambda *rows: _count(*lists, *rows, indptr[1:]), shares)
     np.cumsum(indptr, out=indptr)
     indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
     cursors = indptr.copy()
-    team.map(lambda *rows: _fill(*lists, *rows, cursors, indices, data), shares)
+    threads.map(lambda *rows: _fill(*lists, *rows, cursors, indices, data), shares)
     narrow = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr  # or SciPy widens `indices`
     return scipy.sparse.csr_array((data, indices, narrow), shape=(n, n)), entropy
 

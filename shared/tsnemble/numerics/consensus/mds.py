@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, summing_kernel
-from tsnemble.numerics.team import Block, Team
+from tsnemble.numerics.threads import Block, Threads
 
 _MOST_PASSES = 100
 _PLACING_STEPS = 20
@@ -37,19 +37,19 @@ class Tiles:
     def columns(self, chosen: Ints) -> "Tiles":
         return Tiles(self.blocks, lambda *rows: self.read(*rows).take(chosen, axis=1))
 
-    def map(self, work: Callable[[Floats, slice], Any], team: Team) -> Doubles:
+    def map(self, work: Callable[[Floats, slice], Any], threads: Threads) -> Doubles:
         """`work(tile, its rows)` for every tile, stacked."""
-        parts = team.map(lambda *rows: work(self.read(*rows), slice(*rows)), self.blocks)
+        parts = threads.map(lambda *rows: work(self.read(*rows), slice(*rows)), self.blocks)
         return np.concatenate(parts)
 
 
-def classical_mds(distances: Tiles, dims: int, team: Team) -> Doubles:
+def classical_mds(distances: Tiles, dims: int, threads: Threads) -> Doubles:
     """The top eigenvectors of −½ J D² J, each times the root of its eigenvalue. J centres."""
     n = distances.n_rows
 
     def multiply(vector: Doubles) -> Doubles:
         vector32 = (vector - vector.mean()).astype(np.float32)
-        product = distances.map(lambda tile, _: _squares_times(tile, vector32), team)
+        product = distances.map(lambda tile, _: _squares_times(tile, vector32), threads)
         return np.asarray(-0.5 * (product - product.mean()))
 
     guess = np.random.default_rng(0).normal(size=n)
@@ -58,7 +58,7 @@ def classical_mds(distances: Tiles, dims: int, team: Team) -> Doubles:
     return np.asarray((vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1])
 
 
-def metric_mds(distances: Tiles, start: Doubles, team: Team) -> Doubles:
+def metric_mds(distances: Tiles, start: Doubles, threads: Threads) -> Doubles:
     """Minimise the stress Σ (D_ij − |y_i − y_j|)² from `start`.
 
     SMACOF's step is the stress's gradient over 4N. L-BFGS on the same gradient reaches a lower
@@ -68,7 +68,7 @@ def metric_mds(distances: Tiles, start: Doubles, team: Team) -> Doubles:
 
     def stress_and_gradient(flat: Doubles) -> tuple[float, Doubles]:
         y = _by_axis(flat.reshape(start.shape))
-        sums = distances.map(lambda tile, rows: _stress(tile, y[:, rows].copy(), y), team)
+        sums = distances.map(lambda tile, rows: _stress(tile, y[:, rows].copy(), y), threads)
         return sums[:, 3].sum() / (4 * n), sums[:, : start.shape[1]].ravel() / n
 
     options = {"maxfun": _MOST_PASSES, "ftol": 1e-5, "gtol": 0, "maxcor": 6}
@@ -78,18 +78,18 @@ def metric_mds(distances: Tiles, start: Doubles, team: Team) -> Doubles:
     return np.asarray(found.x.reshape(start.shape))
 
 
-def landmark_classical_mds(distances: Tiles, among: Floats, dims: int, team: Team) -> Doubles:
+def landmark_classical_mds(distances: Tiles, among: Floats, dims: int, threads: Threads) -> Doubles:
     """Scale the landmarks by their distances `among` themselves, then triangulate every row."""
-    inverse = np.linalg.pinv(classical_mds(Tiles.of(among), dims, team), rcond=1e-3).T
+    inverse = np.linalg.pinv(classical_mds(Tiles.of(among), dims, threads), rcond=1e-3).T
     mean_squares = np.square(among, dtype=np.float64).mean(axis=0)
-    return distances.map(lambda tile, _: -0.5 * (np.square(tile) - mean_squares) @ inverse, team)
+    return distances.map(lambda tile, _: -0.5 * (np.square(tile) - mean_squares) @ inverse, threads)
 
 
 def landmark_metric_mds(
-    distances: Tiles, among: Floats, landmarks: Ints, start: Doubles, team: Team
+    distances: Tiles, among: Floats, landmarks: Ints, start: Doubles, threads: Threads
 ) -> Doubles:
     """Minimise the landmarks' own stress, then each row's stress against them, by SMACOF."""
-    fixed = _by_axis(metric_mds(Tiles.of(among), start[landmarks], team))
+    fixed = _by_axis(metric_mds(Tiles.of(among), start[landmarks], threads))
 
     def place(tile: Floats, rows: slice) -> Floats:
         y = _by_axis(start[rows])
@@ -97,7 +97,7 @@ def landmark_metric_mds(
             y -= _stress(tile, y, fixed)[:, :3].T / len(landmarks)
         return y[: start.shape[1]].T
 
-    return distances.map(place, team)
+    return distances.map(place, threads)
 
 
 def _by_axis(y: Doubles) -> Floats:

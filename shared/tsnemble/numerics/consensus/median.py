@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
     if_less,
     load,
@@ -16,7 +16,7 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.team import blocks
+from tsnemble.numerics.threads import blocks
 
 _RUN = 4 * WIDTH  # pairs that go through the sorting network together
 _POINTS_IN_CACHE = 2**16

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Points, as_points, kernel
 from tsnemble.numerics.forces.tail import weight_and_slope
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
     if_less,
     load,
@@ -19,16 +19,16 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 
-def repel_all_pairs(y: Floats, n: int, alpha: float, team: Team, push: Floats) -> float:
+def repel_all_pairs(y: Floats, n: int, alpha: float, threads: Threads, push: Floats) -> float:
     """Write the exact push of the first `n` points and return Z. Arrays are whole vectors long."""
     sums = np.empty(len(y), np.float32)
     points, out = as_points(y), as_points(push)
-    team.map(
+    threads.map(
         lambda start, stop: _all_pairs(points, n, np.float32(alpha), start, stop, out, sums),
-        team.split(padded(n) // WIDTH, 1 + 150_000 // n),
+        threads.split(padded(n) // WIDTH, 1 + 150_000 // n),
     )
     return float(sums[:n].sum(dtype=np.float64))
 

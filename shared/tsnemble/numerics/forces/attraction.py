@@ -8,7 +8,7 @@ import scipy.sparse
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
 from tsnemble.numerics.forces.tail import log2_weight
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
     gather,
     load,
@@ -19,7 +19,7 @@ from tsnemble.numerics.lanes import (
     total,
     zeros_like,
 )
-from tsnemble.numerics.team import Block, Team, blocks
+from tsnemble.numerics.threads import Block, Threads, blocks
 
 _LINKS_PER_BLOCK = 200_000
 
@@ -38,7 +38,7 @@ class Links:
     weights: Floats
 
     @classmethod
-    def from_sparse(cls, matrix: scipy.sparse.csr_array, order: Ints, team: Team) -> "Links":
+    def from_sparse(cls, matrix: scipy.sparse.csr_array, order: Ints, threads: Threads) -> "Links":
         """Lay out `matrix[order][:, order]`."""
         lengths = np.zeros(padded(len(order)), np.int64)
         lengths[: len(order)] = np.diff(matrix.indptr)[order]
@@ -46,7 +46,7 @@ class Links:
         links = cls(starts, np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32))
         source = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
         renaming = order, np.argsort(order).astype(np.int32)
-        team.map(
+        threads.map(
             lambda *rows: _lay_out(*source, matrix.data, *renaming, *rows, *links.arrays),
             blocks(len(order), 256 * WIDTH),
         )
@@ -64,9 +64,9 @@ class Links:
     def arrays(self) -> tuple[Ints, Ints, Floats]:
         return self.starts, self.targets, self.weights
 
-    def split(self, team: Team) -> list[Block]:
+    def split(self, threads: Threads) -> list[Block]:
         """Ranges of slices that are each worth a thread's while."""
-        pieces = team.split(len(self.weights), _LINKS_PER_BLOCK)
+        pieces = threads.split(len(self.weights), _LINKS_PER_BLOCK)
         cuts = np.searchsorted(self.starts, [start for start, _ in pieces]).tolist()
         return list(pairwise([*cuts, len(self.starts) - 1]))
 
@@ -80,12 +80,12 @@ class Links:
         points, out = as_points(y), as_points(pull)
         _attract(*self.arrays, points, np.float32(alpha), start, stop, out, stiffness)
 
-    def energy(self, y: Floats, alpha: float, team: Team) -> float:
+    def energy(self, y: Floats, alpha: float, threads: Threads) -> float:
         """−Σ_ij p_ij ln w_ij."""
         sums, points = np.empty(len(self.starts) - 1), as_points(y)
-        team.map(
+        threads.map(
             lambda *slices: _log2_weights(*self.arrays, points, np.float32(alpha), *slices, sums),
-            self.split(team),
+            self.split(threads),
         )
         return float(-np.log(2) * sums.sum())
 

@@ -10,9 +10,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.forces.tail import rough_weight_and_slope, series_for
 from tsnemble.numerics.kdtree import KdTree
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     less_bits,
     load,
     padded,
@@ -21,7 +21,7 @@ from tsnemble.numerics.lanes import (
     store,
     zeros_like,
 )
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 _LEAF = 8
 # A branch is opened if its radius is over this share of its distance. In 3-D, more errors cancel.
@@ -49,15 +49,15 @@ class BarnesHut:
     def suits(self, y: Floats, alpha: float) -> bool:
         return alpha == self._alpha and self._uses < _USES
 
-    def repel(self, y: Floats, team: Team, push: Floats) -> float:
+    def repel(self, y: Floats, threads: Threads, push: Floats) -> float:
         """Write each point's push and return Z."""
         self._uses += 1
         tree, alpha = (self._order, self._sorted, self._branches), self._alpha
         _follow(as_points(y), *tree, _ANGLE[y.shape[1]], _CORE / max(alpha, 1))
         sums, series = np.empty(len(self._sorted) // WIDTH), series_for(alpha, np.inf)
-        team.map(
+        threads.map(
             lambda *groups: _walk(*tree, alpha, series, *groups, as_points(push), sums),
-            team.split(len(sums), 64),
+            threads.split(len(sums), 64),
         )
         return float(sums.sum()) - len(y)
 
@@ -99,7 +99,7 @@ def _follow(
 
 
 @inlined
-def _widening(gap: Lanes, spread: Lanes, alpha: float) -> tuple[Lanes, Lanes]:
+def _widening(gap: Vector, spread: Vector, alpha: float) -> tuple[Vector, Vector]:
     """The factors on w and on the push for a cloud in place of a point, to second order.
 
     `spread` is the cloud's standard deviation along each axis. Without them, Z is 2% too small.

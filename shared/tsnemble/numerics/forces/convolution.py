@@ -4,8 +4,8 @@ import numpy as np
 import scipy.fft
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, brief_kernel
-from tsnemble.numerics.lanes import WIDTH, load, total
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.simd import WIDTH, load, total
+from tsnemble.numerics.threads import Threads, blocks
 
 _IN_ONE_GO = 40_000  # padded nodes; up to here, fewer calls save more than less arithmetic would
 _VALUES_PER_BLOCK = 2**15
@@ -30,17 +30,17 @@ class Convolution:
         # The real transform needs only half of each row, but every row.
         self._spectrum = np.concatenate([spectrum, spectrum[-2:0:-1]])
 
-    def __call__(self, team: Team) -> tuple[Floats, float]:
+    def __call__(self, threads: Threads) -> tuple[Floats, float]:
         """The potential, flat and laid out like `charges`, and Σ charge × potential."""
         if self._padded:
             waves = scipy.fft.rfftn(self.charges)
             _multiply(waves.ravel().view(np.float32), self._spectrum.ravel())
             potential = scipy.fft.irfftn(waves, overwrite_x=True).ravel()
         else:
-            potential = self._axis_by_axis(team).ravel()
+            potential = self._axis_by_axis(threads).ravel()
         return potential, _dot(self.charges.ravel(), potential)
 
-    def _axis_by_axis(self, team: Team) -> Floats:
+    def _axis_by_axis(self, threads: Threads) -> Floats:
         """Skip the lines that hold only padding, and share the others among the threads."""
         charges, (down, across) = self.charges, self._periods
         height, width = charges.shape
@@ -60,7 +60,7 @@ class Convolution:
 
         for step, axis in [(forward, 0), (by_column, 1), (backward, 0)]:
             length = halves.shape[axis]
-            team.map(step, blocks(length, max(8, length * _VALUES_PER_BLOCK // halves.size)))
+            threads.map(step, blocks(length, max(8, length * _VALUES_PER_BLOCK // halves.size)))
         return potential
 
 

@@ -21,7 +21,7 @@ from tsnemble.numerics.forces.near_pairs import Cap, NearPairs
 from tsnemble.numerics.forces.splines import add_push, crowding, spread
 from tsnemble.numerics.forces.tail import log_weight
 from tsnemble.numerics.geometry import bounds
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 _RESOLVED = 0.35  # the spacing that resolves the peak of t-SNE's kernel
 _CUTOFF = 2.5  # in grid spacings
@@ -84,28 +84,28 @@ class Mesh:
             extent = max(extent, high - low)
         return alpha == self._alpha and extent >= self._least_extent
 
-    def repel(self, y: Floats, team: Team, push: Floats) -> float:
+    def repel(self, y: Floats, threads: Threads, push: Floats) -> float:
         """Write each point's push and return Z."""
         points, out, near = as_points(y), as_points(push), self._near
         if near:
             near.sort(points)
-            with team.alongside(partial(near.push, out), near.split(team)):
-                potential, energy = self._potential(points, team)
+            with threads.alongside(partial(near.push, out), near.split(threads)):
+                potential, energy = self._potential(points, threads)
             energy += float(near.sums.sum())
         else:
             out.view(np.uint8).fill(0)
-            potential, energy = self._potential(points, team)
-        team.map(
+            potential, energy = self._potential(points, threads)
+        threads.map(
             lambda start, stop: add_push(
                 points[start:stop], *self._frame, potential, out[start:stop]
             ),
-            team.split(len(y), 8000),
+            threads.split(len(y), 8000),
         )
         return energy + self._rest_of_z
 
-    def _potential(self, points: Points, team: Team) -> tuple[Floats, float]:
+    def _potential(self, points: Points, threads: Threads) -> tuple[Floats, float]:
         spread(points, *self._frame, self._convolution.charges.ravel())
-        return self._convolution(team)
+        return self._convolution(threads)
 
 
 def _frame(y: Floats) -> tuple[Floats, Doubles, float]:

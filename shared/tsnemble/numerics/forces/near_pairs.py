@@ -6,8 +6,8 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, kernel
 from tsnemble.numerics.forces.tail import log_weight, rough_weight_and_slope, series_for
-from tsnemble.numerics.lanes import WIDTH, if_less, load, repeat, squared_norm, store, zeros_like
-from tsnemble.numerics.team import Block, Team
+from tsnemble.numerics.simd import WIDTH, if_less, load, repeat, squared_norm, store, zeros_like
+from tsnemble.numerics.threads import Block, Threads
 
 _BINS_PER_CUTOFF = 4  # along a strip
 
@@ -57,8 +57,8 @@ class NearPairs:
     def sort(self, y: Points) -> None:
         _sort(y, *self._frame, *self._sorted)
 
-    def split(self, team: Team) -> list[Block]:
-        return team.split(len(self.sums), 1 + len(self.sums) * 4000 // self._n)
+    def split(self, threads: Threads) -> list[Block]:
+        return threads.split(len(self.sums), 1 + len(self.sums) * 4000 // self._n)
 
     def push(self, out: Points, start: int, stop: int) -> None:
         """Write the push of the sorted points in these strips, and the strips' `sums`."""

@@ -8,7 +8,7 @@ from tsnemble.numerics.forces.all_pairs import repel_all_pairs
 from tsnemble.numerics.forces.barnes_hut import BarnesHut
 from tsnemble.numerics.forces.mesh import Mesh
 from tsnemble.numerics.geometry import bounds
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 FLEW_APART = (
     "The points flew apart instead of forming a map: lower learning_rate or early_exaggeration, "
@@ -24,8 +24,8 @@ _CALLS_COST = 1.9e6  # the mesh's many calls from Python
 class Repulsion:
     """Called with successive maps of `n` points, in arrays that are whole vectors long."""
 
-    def __init__(self, n: int, exact: bool, team: Team) -> None:
-        self._n, self._exact, self._team = n, exact, team
+    def __init__(self, n: int, exact: bool, threads: Threads) -> None:
+        self._n, self._exact, self._team = n, exact, threads
         self._method: Mesh | BarnesHut | None = None
 
     def __call__(self, y: Floats, alpha: float, push: Floats) -> float:

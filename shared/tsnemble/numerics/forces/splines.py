@@ -7,7 +7,7 @@ touches the four nodes from there on along each axis.
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Points, inlined, kernel
-from tsnemble.numerics.lanes import Lanes, load, load_square, store_square, total
+from tsnemble.numerics.simd import Vector, load, load_square, store_square, total
 
 # Row k holds the t³, t², t and 1 coefficients of the spline's weight on the k-th of its four nodes.
 _SPLINE = np.array([[-1, 3, -3, 1], [3, -6, 0, 4], [-3, 3, 3, 1], [1, 0, 0, 0]], np.float32) / 6
@@ -26,7 +26,7 @@ def _locate(
 
 
 @inlined
-def _spline(table: Floats, t: np.float32) -> tuple[Lanes, Lanes]:
+def _spline(table: Floats, t: np.float32) -> tuple[Vector, Vector]:
     """The spline's weights at `t`, and their derivatives."""
     a, b, c, d = load(table, 0), load(table, 16), load(table, 32), load(table, 48)
     return ((a * t + b) * t + c) * t + d, (3.0 * a * t + 2.0 * b) * t + c

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from tsnemble.numerics.arrays import Doubles, inlined
-from tsnemble.numerics.lanes import Lanes, exponent, floor, if_less, ldexp, mantissa
+from tsnemble.numerics.simd import Vector, exponent, floor, if_less, ldexp, mantissa
 
 _GAUSSIAN_BELOW = 1e-4  # under this α, float32 loses more of α d² than the limit differs by
 _LN2 = float(np.log(2))
@@ -32,7 +32,7 @@ _NODES_AND_MIDPOINTS = (1 - np.cos(np.linspace(0, np.pi, 11))) / 2
 
 
 @inlined
-def _times_polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+def _times_polynomial(x: Vector, coefficients: tuple[float, ...]) -> Vector:
     result = x * coefficients[0]
     for index in range(1, len(coefficients)):
         result = (result + coefficients[index]) * x
@@ -40,13 +40,13 @@ def _times_polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def _log2(x: Lanes, fit: tuple[float, ...]) -> Lanes:
+def _log2(x: Vector, fit: tuple[float, ...]) -> Vector:
     """log₂ x for x > 0."""
     return exponent(x) + _times_polynomial(mantissa(x) - 1.0, fit)
 
 
 @inlined
-def _exp2(x: Lanes, fit: tuple[float, ...]) -> Lanes:
+def _exp2(x: Vector, fit: tuple[float, ...]) -> Vector:
     """2^x for x ≤ 0. It stops at 2^−80, since denormal numbers are slow."""
     x = if_less(-80.0, x, x, -80.0)
     whole = floor(x)
@@ -54,20 +54,20 @@ def _exp2(x: Lanes, fit: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def exp2(x: Lanes) -> Lanes:
+def exp2(x: Vector) -> Vector:
     """2^x for x ≤ 0, to a relative 1e-6."""
     return _exp2(x, _EXP2)
 
 
 @inlined
-def log2_weight(squared: Lanes, alpha: float) -> Lanes:
+def log2_weight(squared: Vector, alpha: float) -> Vector:
     if alpha < _GAUSSIAN_BELOW:
         return squared * (-1 / _LN2)
     return _log2(1.0 + alpha * squared, _LOG2) * (-1 / alpha)
 
 
 @inlined
-def weight_and_slope(squared: Lanes, alpha: float) -> tuple[Lanes, Lanes]:
+def weight_and_slope(squared: Vector, alpha: float) -> tuple[Vector, Vector]:
     """w and −dw/d(d²) = w / (1 + α d²)."""
     damping = 1.0 / (1.0 + alpha * squared)
     if alpha == 1:
@@ -91,8 +91,8 @@ def series_for(alpha: float, squared_reach: float) -> tuple[float, ...] | None:
 
 @inlined
 def rough_weight_and_slope(
-    squared: Lanes, alpha: float, series: tuple[float, ...] | None
-) -> tuple[Lanes, Lanes]:
+    squared: Vector, alpha: float, series: tuple[float, ...] | None
+) -> tuple[Vector, Vector]:
     """`weight_and_slope` as accurately as the mesh works, in a fraction of the time."""
     base = 1.0 + max(alpha, _GAUSSIAN_BELOW) * squared
     if series is None:

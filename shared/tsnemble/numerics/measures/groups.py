@@ -17,7 +17,7 @@ from tsnemble.numerics.measures.borders import (
     tally,
 )
 from tsnemble.numerics.measures.nearby import Nearby
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 _DATA_NEIGHBOURS = 20
 _PIECE_SHARE, _PIECE_ROWS = 0.1, 3  # anything smaller is a few strays, and no piece
@@ -40,9 +40,9 @@ class Survey:
     piece: Ints  # (N,): the first row of each row's piece, or −1 for a stray
 
 
-def survey(y: Floats, codes: Ints, k: int, team: Team) -> Survey:
+def survey(y: Floats, codes: Ints, k: int, threads: Threads) -> Survey:
     """Row i of the map `y` is in group `codes[i]`; the codes count from 0 and leave none out."""
-    sizes, (lists, counts) = np.bincount(codes), _links(y, codes, k, team)
+    sizes, (lists, counts) = np.bincount(codes), _links(y, codes, k, threads)
     found, piece = borders(lists, counts, codes), join(lists, counts, codes)
     piece_sizes = np.bincount(piece, minlength=len(y))
     least = np.maximum(_PIECE_SHARE * sizes, np.minimum(_PIECE_ROWS, sizes))
@@ -120,10 +120,10 @@ def whole_in_data(neighbours: Ints, codes: Ints, piece: Ints) -> Flags:
     return np.bincount(owner[is_piece][firsts], minlength=n_groups) <= 1
 
 
-def _links(y: Floats, codes: Ints, k: int, team: Team) -> tuple[Ints, Ints]:
+def _links(y: Floats, codes: Ints, k: int, threads: Threads) -> tuple[Ints, Ints]:
     """Link neighbours that are within each other's reach, so that no stray bridges a gap."""
     counts, nearby = neighbours_to_ask(codes, k), Nearby(y)
-    lists, reach = nearby.graph(counts, team)
+    lists, reach = nearby.graph(counts, threads)
     # In a small group that is in two, so many neighbours would reach from one piece to the other.
     fewer = np.maximum(np.bincount(codes) // 3, _PIECE_NEIGHBOURS)[codes]
     if len(small := np.flatnonzero(fewer < counts)):

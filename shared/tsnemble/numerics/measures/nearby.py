@@ -10,7 +10,7 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.kdtree import KdTree
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
     if_less,
     load,
@@ -20,7 +20,7 @@ from tsnemble.numerics.lanes import (
     total,
     zeros_like,
 )
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 Squared: TypeAlias = np.float32  # a squared distance
 
@@ -48,7 +48,7 @@ class Nearby:
         _search(*self._tree, self._places[rows], counts, found, reach)
         return found, reach
 
-    def graph(self, k: int | Ints, team: Team) -> tuple[Ints, Floats]:
+    def graph(self, k: int | Ints, threads: Threads) -> tuple[Ints, Floats]:
         """`around`, for every row."""
         n = len(self.order)
         counts = np.full(n, k, np.int32)
@@ -59,7 +59,7 @@ class Nearby:
             some, reach[rows] = self.around(rows, counts[rows])
             found[rows, : some.shape[1]], found[rows, some.shape[1] :] = some, rows[:, None]
 
-        team.map(search, blocks(n, BLOCK_ROWS))
+        threads.map(search, blocks(n, BLOCK_ROWS))
         return found, reach
 
 

@@ -4,34 +4,34 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel
 from tsnemble.numerics.measures.nearby import BLOCK_ROWS, Nearby
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 _SCORED_ROWS = 10_000
 
 
-def faithfulness(neighbours: Ints, y: Floats, team: Team) -> Floats:
+def faithfulness(neighbours: Ints, y: Floats, threads: Threads) -> Floats:
     """For each row, the share of its `neighbours`, (N, k), that are among its k nearest in `y`."""
     nearby, shares = Nearby(y), np.empty(len(y), np.float32)
-    shares[nearby.order] = _kept(neighbours, nearby, nearby.order, team) / neighbours.shape[1]
+    shares[nearby.order] = _kept(neighbours, nearby, nearby.order, threads) / neighbours.shape[1]
     return shares
 
 
-def recall(neighbours: Ints, y: Floats, team: Team) -> float:
+def recall(neighbours: Ints, y: Floats, threads: Threads) -> float:
     """The mean of `faithfulness`; over a sample of the rows if they are many."""
     n, k = neighbours.shape
     nearby, sampled = Nearby(y), np.zeros(n, bool)
     sampled[np.random.default_rng(0).permutation(n)[:_SCORED_ROWS]] = True
-    return float(_kept(neighbours, nearby, nearby.order[sampled[nearby.order]], team).mean() / k)
+    return float(_kept(neighbours, nearby, nearby.order[sampled[nearby.order]], threads).mean() / k)
 
 
-def _kept(neighbours: Ints, nearby: Nearby, rows: Ints, team: Team) -> Ints:
+def _kept(neighbours: Ints, nearby: Nearby, rows: Ints, threads: Threads) -> Ints:
     n, k = neighbours.shape
 
     def count(start: int, stop: int) -> Ints:
         part = rows[start:stop]
         return count_shared(neighbours[part], nearby.around(part, k)[0], n)
 
-    return np.concatenate(team.map(count, blocks(len(rows), BLOCK_ROWS)))
+    return np.concatenate(threads.map(count, blocks(len(rows), BLOCK_ROWS)))
 
 
 @kernel

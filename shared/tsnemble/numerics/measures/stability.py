@@ -6,7 +6,7 @@ import numpy as np
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
 from tsnemble.numerics.measures.nearby import BLOCK_ROWS, Nearby
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 
 def neighbours_compared(n: int) -> int:
@@ -23,10 +23,10 @@ class Overlap:
     by_repeat: Doubles  # (R,): over all points, and all pairs with this repeat in them
 
 
-def neighbour_overlap(repeats: Floats, k: int, team: Team) -> Overlap:
+def neighbour_overlap(repeats: Floats, k: int, threads: Threads) -> Overlap:
     """A neighbour found in c repeats is shared by c (c − 1) / 2 pairs, so no pair is compared."""
     size, n, _ = repeats.shape
-    maps = team.map(Nearby, zip(repeats))
+    maps = threads.map(Nearby, zip(repeats))
     shared = np.empty((n, 3), np.int64)
 
     def count(start: int, stop: int) -> Ints:
@@ -36,7 +36,7 @@ def neighbour_overlap(repeats: Floats, k: int, team: Team) -> Overlap:
         return by_repeat
 
     block = max(64, BLOCK_ROWS * 10 // max(size, 10))
-    by_repeat = np.sum(team.map(count, blocks(n, block), reporting=True), axis=0)
+    by_repeat = np.sum(threads.map(count, blocks(n, block), reporting=True), axis=0)
     sizes = np.array([size, (size + 1) // 2, size // 2])
     most = np.where(sizes > 1, k * sizes * (sizes - 1) / 2, np.nan)
     shares = np.ascontiguousarray((shared / most).T, np.float32)

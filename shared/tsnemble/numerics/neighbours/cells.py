@@ -10,7 +10,7 @@ import faiss
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Ints
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 _VOTERS = 48
 _NEAR_CELLS = 12
@@ -25,25 +25,27 @@ class Near(NamedTuple):
 
 
 class Cells:
-    def __init__(self, points: Floats, size: int, team: Team) -> None:
+    def __init__(self, points: Floats, size: int, threads: Threads) -> None:
         """Sort `points` into cells of about `size`."""
         width = points.shape[1]
         regions = faiss.IndexFlatL2(width)
         regions.add(_k_means(points, int(1.5 * np.sqrt(len(points) / size))))
-        by_region = grouped(_near(regions, points, 1, team).cells[:, 0]).values()
-        parts = team.map(lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region))
+        by_region = grouped(_near(regions, points, 1, threads).cells[:, 0]).values()
+        parts = threads.map(
+            lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region)
+        )
         self._centres = np.concatenate(parts)
         self._finder = faiss.IndexIVFFlat(regions, width, regions.ntotal)
         self._finder.add(self._centres)
         self._finder.nprobe = 4
-        self.own = self.near(points, team)
+        self.own = self.near(points, threads)
         homes = self.own.cells[:, 0]
         self._sizes = np.bincount(homes, minlength=len(self._centres))
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._by_cell = np.argsort(homes, kind="stable")
 
-    def near(self, points: Floats, team: Team) -> Near:
-        return _near(self._finder, points, _NEAR_CELLS, team)
+    def near(self, points: Floats, threads: Threads) -> Near:
+        return _near(self._finder, points, _NEAR_CELLS, threads)
 
     def first_missed(self, near: Near, rows: Ints, searched: Ints, found: Ints) -> Ints:
         """For each of `rows`, how many of its nearest cells come before one that was not `searched`
@@ -89,7 +91,7 @@ def grouped(homes: Ints) -> dict[int, Ints]:
     return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
 
 
-def _near(index: faiss.Index, points: Floats, count: int, team: Team) -> Near:
+def _near(index: faiss.Index, points: Floats, count: int, threads: Threads) -> Near:
     shape = len(points), count
     near = Near(points, np.empty(shape, np.int32), np.empty(shape, np.float32))
 
@@ -97,7 +99,7 @@ def _near(index: faiss.Index, points: Floats, count: int, team: Team) -> Near:
         near.squared[start:stop], cells = index.search(points[start:stop], count)
         near.cells[start:stop] = np.maximum(cells, 0)  # faiss pads with −1, at a huge distance
 
-    team.map(search, blocks(len(points), 4096))
+    threads.map(search, blocks(len(points), 4096))
     return near
 
 

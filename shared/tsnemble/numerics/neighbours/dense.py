@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.lanes import WIDTH, load, padded, repeat, store, zeros_like
 from tsnemble.numerics.neighbours.geometric import Geometric, by_products, term
 from tsnemble.numerics.neighbours.pca import unit_scale
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
@@ -19,7 +18,8 @@ from tsnemble.numerics.neighbours.spaces import (
     middle,
     sketch_by_pca,
 )
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.simd import WIDTH, load, padded, repeat, store, zeros_like
+from tsnemble.numerics.threads import Threads, blocks
 
 WHITENED = ("seuclidean", "mahalanobis")
 
@@ -57,9 +57,9 @@ class Dense(Geometric):
     def _narrowed(self, rows: Matrix) -> Floats:
         return self._centred(rows).astype(np.float32)
 
-    def sketch(self, team: Team) -> Sketch:
+    def sketch(self, threads: Threads) -> Sketch:
         if self.features.shape[1] > 2 * SKETCH_WIDTH:
-            return sketch_by_pca(self._points, self._narrowed, team)
+            return sketch_by_pca(self._points, self._narrowed, threads)
         return Sketch(self._points, lambda rows, _: self._narrowed(rows))
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:

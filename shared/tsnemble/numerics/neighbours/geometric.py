@@ -13,10 +13,10 @@ import scipy.sparse
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, inlined
-from tsnemble.numerics.lanes import Lanes, absolute
 from tsnemble.numerics.neighbours.pca import unit_scale
 from tsnemble.numerics.neighbours.shortlists import Shortlists
 from tsnemble.numerics.neighbours.spaces import HEADROOM, Rows, Space
+from tsnemble.numerics.simd import Vector, absolute
 
 GEOMETRIC = ("euclidean", "sqeuclidean", "manhattan", "cosine", "correlation")
 
@@ -75,7 +75,7 @@ class Geometric(Space):
 
 
 @inlined
-def term(gap: Lanes, manhattan: bool | None) -> Lanes:
+def term(gap: Vector, manhattan: bool | None) -> Vector:
     """None stands for False, which lets numba compile a kernel for each case."""
     return gap * gap if manhattan is None else absolute(gap)
 

@@ -11,7 +11,7 @@ import scipy.linalg
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.team import Block, Team, blocks
+from tsnemble.numerics.threads import Block, Threads, blocks
 
 _VALUES_PER_BLOCK = 2**19
 _SPARE_AXES = 10
@@ -35,7 +35,9 @@ class Projection:
     axes: Doubles
 
     @classmethod
-    def fit(cls, features: Matrix, count: int, team: Team, rough: bool = False) -> "Projection":
+    def fit(
+        cls, features: Matrix, count: int, threads: Threads, rough: bool = False
+    ) -> "Projection":
         """Find `count` axes; those that the data has no room for are zero.
 
         `rough` ones are good enough for a start or a sketch.
@@ -45,7 +47,7 @@ class Projection:
         sample = np.sort(rng.permutation(n)[:most_rows])
         parts = [(sample[start:stop],) for start, stop in _blocks(features, len(sample))]
         scale = unit_scale(features)
-        centre = team.sum(lambda rows: _scaled(features[rows], scale).sum(axis=0), parts)
+        centre = threads.sum(lambda rows: _scaled(features[rows], scale).sum(axis=0), parts)
         guess = rng.normal(size=(width, min(count + _SPARE_AXES, width, len(sample))))
         found = cls(scale, centre / len(sample), guess)
 
@@ -55,21 +57,21 @@ class Projection:
             return np.asarray(block.T @ scores - np.outer(offset, scores.sum(axis=0)))
 
         for _ in range(passes):
-            basis = scipy.linalg.qr(team.sum(spread, parts), mode="economic")[0]
+            basis = scipy.linalg.qr(threads.sum(spread, parts), mode="economic")[0]
             found = replace(found, axes=np.ascontiguousarray(basis))
         # Not by the scores' covariance, whose squares lose the other axes if one row is far away.
-        scores = np.concatenate(team.map(lambda rows: found._project(features[rows]), parts))
+        scores = np.concatenate(threads.map(lambda rows: found._project(features[rows]), parts))
         axes = found.axes @ np.linalg.svd(np.linalg.qr(scores, "r"))[2][:count].T
         axes *= np.sign(axes[abs(axes).argmax(axis=0), range(axes.shape[1])])
         return replace(found, axes=np.pad(axes, [(0, 0), (0, count - axes.shape[1])]))
 
-    def apply(self, features: Matrix, team: Team) -> Doubles:
+    def apply(self, features: Matrix, threads: Threads) -> Doubles:
         projected = np.empty((features.shape[0], self.axes.shape[1]))
 
         def project(start: int, stop: int) -> None:
             projected[start:stop] = self._project(features[start:stop])
 
-        team.map(project, _blocks(features, len(projected)))
+        threads.map(project, _blocks(features, len(projected)))
         return projected
 
     def _project(self, rows: Matrix) -> Doubles:

@@ -8,7 +8,7 @@ from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.neighbours.pca import unit_scale
 from tsnemble.numerics.neighbours.spaces import Rows, Space
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 _ROUNDING = 1e-5  # of the largest distance
 
@@ -33,7 +33,7 @@ class Precomputed(Space):
     def squared(self, queries: Matrix, among: Rows) -> Doubles:
         return np.square(np.maximum(queries[:, among], 0, dtype=np.float64) * self._unit)
 
-    def sketch(self, team: Team) -> None:
+    def sketch(self, threads: Threads) -> None:
         return None
 
 

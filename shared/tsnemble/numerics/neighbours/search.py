@@ -16,7 +16,7 @@ from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.neighbours.cells import Cells, Near, grouped
 from tsnemble.numerics.neighbours.spaces import Space
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 EXACT_UP_TO = 10_000  # rows
 _ROWS_PER_NEIGHBOUR = 20  # the fewest that a query sees, since they cost next to nothing
@@ -29,7 +29,7 @@ _SECOND_TRY = 4_000  # rows: what asking again may add to the mean that a query 
 Take = Callable[[Ints, Ints, Doubles], None]
 
 
-def find_neighbours(space: Space, k: int, team: Team) -> tuple[Ints, Doubles]:
+def find_neighbours(space: Space, k: int, threads: Threads) -> tuple[Ints, Doubles]:
     """Each row's `k` nearest other rows, nearest first, and their squared distances."""
     indices, squared = np.empty((len(space), k), np.int32), np.empty((len(space), k))
 
@@ -38,32 +38,32 @@ def find_neighbours(space: Space, k: int, team: Team) -> tuple[Ints, Doubles]:
         others[others.all(axis=1), -1] = False  # a row's copies have crowded it out
         indices[rows], squared[rows] = (x[others].reshape(-1, k) for x in (found, distances))
 
-    Search(space, k + 1, team).run(space.features, take, team)
+    Search(space, k + 1, threads).run(space.features, take, threads)
     return indices, squared
 
 
 class Search:
     """Finds the `k` rows of a space that are nearest to each query."""
 
-    def __init__(self, space: Space, k: int, team: Team) -> None:
+    def __init__(self, space: Space, k: int, threads: Threads) -> None:
         self._space, self._k, self._everyone = space, k, np.arange(len(space))
         worthwhile = len(space) > max(EXACT_UP_TO, _ROWS_PER_NEIGHBOUR * k)
-        self._sketch = space.sketch(team) if worthwhile else None
+        self._sketch = space.sketch(threads) if worthwhile else None
         if self._sketch:
-            self._cells = Cells(self._sketch.points, _CELL_ROWS, team)
-            self._calibrate(team)
+            self._cells = Cells(self._sketch.points, _CELL_ROWS, threads)
+            self._calibrate(threads)
 
-    def run(self, queries: Matrix, take: Take, team: Team) -> None:
+    def run(self, queries: Matrix, take: Take, threads: Threads) -> None:
         """A query may be given to `take` twice. The later answer is the better."""
         rows: Ints = np.arange(queries.shape[0])
         if self._sketch:
             near = self._cells.own
             if queries is not self._space.features:
-                near = self._cells.near(self._sketch.of(queries, team), team)
-            rows = self._by_cells(queries, near, take, team)
-        self._ask(queries, rows, self._everyone, take, team, report=not self._sketch)
+                near = self._cells.near(self._sketch.of(queries, threads), threads)
+            rows = self._by_cells(queries, near, take, threads)
+        self._ask(queries, rows, self._everyone, take, threads, report=not self._sketch)
 
-    def _by_cells(self, queries: Matrix, near: Near, take: Take, team: Team) -> Ints:
+    def _by_cells(self, queries: Matrix, near: Near, take: Take, threads: Threads) -> Ints:
         """Return the queries that should ask again."""
         again = np.zeros(queries.shape[0], bool)
 
@@ -74,9 +74,9 @@ class Search:
                 take(part, found, squared)
                 again[part] = self._cells.first_missed(near, part, searched, found) < self._least
 
-            self._ask(queries, rows, self._cells.members(searched), judge, team)
+            self._ask(queries, rows, self._cells.members(searched), judge, threads)
 
-        team.map(ask_near, grouped(near.cells[:, 0]).items(), reporting=True)
+        threads.map(ask_near, grouped(near.cells[:, 0]).items(), reporting=True)
         return np.flatnonzero(again)
 
     def _within_reach(self, cell: int) -> Ints:
@@ -84,15 +84,21 @@ class Search:
         return ranking[before <= self._reach]
 
     def _ask(
-        self, queries: Matrix, rows: Ints, among: Ints, take: Take, team: Team, report: bool = False
+        self,
+        queries: Matrix,
+        rows: Ints,
+        among: Ints,
+        take: Take,
+        threads: Threads,
+        report: bool = False,
     ) -> None:
         def ask(start: int, stop: int) -> None:
             part = rows[start:stop]
             take(part, *self._space.nearest(queries[part], among, self._k))
 
-        team.map(ask, blocks(len(rows), self._space.queries_at_once(len(among))), report)
+        threads.map(ask, blocks(len(rows), self._space.queries_at_once(len(among))), report)
 
-    def _calibrate(self, team: Team) -> None:
+    def _calibrate(self, threads: Threads) -> None:
         """Find `_reach`, the rows that a query sees, and `_least`, the own cells that it must."""
         cells, homes = self._cells, self._cells.own.cells[:, 0]
         sample = np.random.default_rng(0).permutation(self._everyone)[:_SAMPLE]
@@ -110,8 +116,8 @@ class Search:
             searched = self._within_reach(homes[row])
             return cells.first_missed(cells.own, np.array([row]), searched, nearest[row][None])
 
-        self._ask(self._space.features, sample, self._everyone, take, team)
-        needed = np.quantile(np.concatenate(team.map(depths, zip(sample))), _RECALL)
+        self._ask(self._space.features, sample, self._everyone, take, threads)
+        needed = np.quantile(np.concatenate(threads.map(depths, zip(sample))), _RECALL)
         self._reach = max(int(needed), _ROWS_PER_NEIGHBOUR * self._k)
         share = min(1, _SECOND_TRY / len(homes))
-        self._least = np.quantile(team.map(first_missed, zip(sample)), share, method="lower")
+        self._least = np.quantile(threads.map(first_missed, zip(sample)), share, method="lower")

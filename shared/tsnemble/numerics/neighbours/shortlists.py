@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tsnemble.numerics.arrays import Floats, Ints, inlined, kernel
-from tsnemble.numerics.lanes import WIDTH, less_bits, load
+from tsnemble.numerics.simd import WIDTH, less_bits, load
 
 _EMPTY = np.iinfo(np.int64).max
 

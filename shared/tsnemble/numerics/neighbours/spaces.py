@@ -15,7 +15,7 @@ from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
 from tsnemble.numerics.neighbours.pca import Projection, largest, unit_scale
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 Rows = Ints | slice
 
@@ -31,7 +31,7 @@ class Sketch(NamedTuple):
     """A few coordinates in which near rows lie near."""
 
     points: Floats  # of the space's own rows
-    of: Callable[[Matrix, Team], Floats]  # other rows
+    of: Callable[[Matrix, Threads], Floats]  # other rows
 
 
 class Space(ABC):
@@ -79,21 +79,22 @@ class Space(ABC):
         indices, squared = map(np.hstack, zip(*found, strict=True))
         return smallest(indices, squared, k)
 
-    def sketch(self, team: Team) -> Sketch | None:
-        return sketch_by_pca(self.features, lambda rows: rows, team)
+    def sketch(self, threads: Threads) -> Sketch | None:
+        return sketch_by_pca(self.features, lambda rows: rows, threads)
 
 
-def sketch_by_pca(own: Matrix, likewise: Callable[[Matrix], Matrix], team: Team) -> Sketch:
-    """The leading components of the `own` rows. Others go through `likewise` first."""
-    projection = Projection.fit(own, min(SKETCH_WIDTH, own.shape[1]), team, rough=True)
-    components = projection.apply(own, team)
+def sketch_by_pca(own: Matrix, transform: Callable[[Matrix], Matrix], threads: Threads) -> Sketch:
+    """The leading components of the `own` rows. Others go through `transform` first."""
+    projection = Projection.fit(own, min(SKETCH_WIDTH, own.shape[1]), threads, rough=True)
+    components = projection.apply(own, threads)
     centre, scale = middle(components), unit_scale(components) * HEADROOM
 
     def narrowed(components: Doubles) -> Floats:
         return ((components - centre) * scale).astype(np.float32)
 
     return Sketch(
-        narrowed(components), lambda rows, team: narrowed(projection.apply(likewise(rows), team))
+        narrowed(components),
+        lambda rows, threads: narrowed(projection.apply(transform(rows), threads)),
     )
 
 

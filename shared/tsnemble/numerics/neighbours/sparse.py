@@ -5,11 +5,11 @@ import scipy.sparse
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, inlined, kernel
-from tsnemble.numerics.lanes import WIDTH, Lanes, absolute, load, repeat, store, zeros_like
 from tsnemble.numerics.neighbours.geometric import Geometric, by_products, flat
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
 from tsnemble.numerics.neighbours.spaces import Rows, Sketch, sketch_by_pca
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.simd import WIDTH, Vector, absolute, load, repeat, store, zeros_like
+from tsnemble.numerics.threads import Threads, blocks
 
 _GROUP = 4 * WIDTH  # queries that share one reading of the candidates
 _TILE = 64
@@ -54,8 +54,8 @@ class Sparse(Geometric):
         """Each row's sum against the origin."""
         return flat((abs(rows) if self._manhattan else rows.power(2)).sum(axis=1))
 
-    def sketch(self, team: Team) -> Sketch:
-        return sketch_by_pca(self._narrow, lambda rows: self._placed(rows)[0], team)
+    def sketch(self, threads: Threads) -> Sketch:
+        return sketch_by_pca(self._narrow, lambda rows: self._placed(rows)[0], threads)
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
         (left, left_level), (right, level) = map(self._placed, (queries, self.features[among]))
@@ -90,7 +90,7 @@ def _arrays(rows: scipy.sparse.csr_array, levels: Doubles | Floats) -> Arrays:
 
 
 @inlined
-def _change(query: Lanes, candidate: Lanes, manhattan: bool | None) -> Lanes:
+def _change(query: Vector, candidate: Vector, manhattan: bool | None) -> Vector:
     """What a column's term gains if the candidate has a value there, and not 0."""
     if manhattan is None:
         return candidate * (candidate - 2.0 * query)

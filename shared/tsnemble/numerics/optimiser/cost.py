@@ -8,17 +8,17 @@ from scipy.optimize import minimize_scalar
 from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.forces.repulsion import Repulsion
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 
 def packed_cost(
-    affinities: Affinities, y: Floats, alpha: float, team: Team, z: float | None = None
+    affinities: Affinities, y: Floats, alpha: float, threads: Threads, z: float | None = None
 ) -> float:
     """The cost of a map from `Affinities.pack`. Pass `z` if it is known."""
     if z is None:
-        z = Repulsion(len(affinities.order), affinities.exact, team)(y, alpha, np.empty_like(y))
+        z = Repulsion(len(affinities.order), affinities.exact, threads)(y, alpha, np.empty_like(y))
     links = affinities.unthinned or affinities.links
-    cost = links.energy(y, alpha, team) + math.log(z) - affinities.entropy
+    cost = links.energy(y, alpha, threads) + math.log(z) - affinities.entropy
     return max(cost, 0.0)  # rounding can take a perfect map's cost just under 0
 
 
@@ -28,7 +28,7 @@ def collapsed_cost(affinities: Affinities) -> float:
     return math.log(n * (n - 1)) - affinities.entropy
 
 
-def cost_at_best_scale(affinities: Affinities, y: Floats, alpha: float, team: Team) -> float:
+def cost_at_best_scale(affinities: Affinities, y: Floats, alpha: float, threads: Threads) -> float:
     """The lowest cost of any enlargement of `y`.
 
     Merely enlarging a finished map lowers its cost by several per cent, so only this figure can
@@ -36,7 +36,7 @@ def cost_at_best_scale(affinities: Affinities, y: Floats, alpha: float, team: Te
     """
     packed = affinities.pack(y)
     search = minimize_scalar(
-        lambda log_scale: packed_cost(affinities, packed * math.exp(log_scale), alpha, team),
+        lambda log_scale: packed_cost(affinities, packed * math.exp(log_scale), alpha, threads),
         bounds=(-4, 5),
         method="bounded",
         options={"xatol": 0.05},

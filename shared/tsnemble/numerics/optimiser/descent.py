@@ -13,7 +13,7 @@ from tsnemble.numerics.geometry import bounds, centred
 from tsnemble.numerics.optimiser.cost import collapsed_cost, packed_cost
 from tsnemble.numerics.optimiser.schedule import EPOCH, Schedule
 from tsnemble.numerics.optimiser.steps import Stepper
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.threads import Threads
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
 _HIGHEST_USUAL_RATE = 1_000
@@ -42,10 +42,10 @@ class Descent:
         return float(self.history[-1, 2])
 
 
-def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Team) -> Descent:
+def descend(affinities: Affinities, start: Floats, schedule: Schedule, threads: Threads) -> Descent:
     """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
     try:
-        return _descend(affinities, start, schedule, team)
+        return _descend(affinities, start, schedule, threads)
     except DivergedError:
         # The gradient grows as the rows get fewer, so rates that everyone uses blow up on a few.
         safe = len(start) / 12
@@ -53,16 +53,18 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Tea
             raise
     message = f"learning_rate={schedule.rate:g} diverged on {len(start)} rows; using {safe:.3g}."
     logging.getLogger("tsnemble").warning(message)
-    return _descend(affinities, start, replace(schedule, rate=safe), team)
+    return _descend(affinities, start, replace(schedule, rate=safe), threads)
 
 
-def _descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Team) -> Descent:
+def _descend(
+    affinities: Affinities, start: Floats, schedule: Schedule, threads: Threads
+) -> Descent:
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
     links = affinities.links
     if n < _FEWEST_ROWS_TO_SHARE:
-        team = Team(watch=team.watch)
-    parts, repel = links.split(team), Repulsion(n, affinities.exact, team)
+        threads = Threads(watch=threads.watch)
+    parts, repel = links.split(threads), Repulsion(n, affinities.exact, threads)
     stepper = Stepper(y, schedule.rate)
     growths = _growth(n, dims, alpha) ** schedule.swelling
     history: list[tuple[int, float, float]] = []
@@ -71,19 +73,19 @@ def _descend(affinities: Affinities, start: Floats, schedule: Schedule, team: Te
         links.attract(y, alpha, stepper.pull, stepper.stiffness, first, last)
 
     for index, exaggeration in enumerate(schedule.exaggeration.tolist()):
-        team.watch(index / len(schedule))
+        threads.watch(index / len(schedule))
         if schedule.rate is None and exaggeration > 1 and index % 5 == 0:
             _hold_open(y[:n], stepper)
-        with team.alongside(attract, parts):
+        with threads.alongside(attract, parts):
             z = repel(y, alpha, stepper.push)
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
         stepper.step(exaggeration, z, schedule.momentum[index], growths[index])
 
         done = index + 1
         if done % EPOCH == 0 or done == len(schedule):
-            cost = packed_cost(affinities, y, alpha, team, repel(y, alpha, stepper.push))
+            cost = packed_cost(affinities, y, alpha, threads, repel(y, alpha, stepper.push))
             if schedule.learn_alpha and exaggeration == 1 and done < len(schedule):
-                cost, alpha = _best_tail(affinities, y, alpha, cost, team)
+                cost, alpha = _best_tail(affinities, y, alpha, cost, threads)
             history.append((done, cost, alpha))
             if schedule.stop_early and _has_settled(history):
                 break
@@ -118,12 +120,14 @@ def _hold_open(y: Floats, stepper: Stepper) -> None:
 
 
 def _best_tail(
-    affinities: Affinities, y: Floats, alpha: float, cost: float, team: Team
+    affinities: Affinities, y: Floats, alpha: float, cost: float, threads: Threads
 ) -> tuple[float, float]:
     """The lowest cost of this map at α and a tenth to either side, and its α (DHSSNE)."""
     tenths = round(10 * alpha)
     others = [other / 10 for other in (tenths - 1, tenths + 1) if other >= 0]
-    trials = team.map(lambda other: (packed_cost(affinities, y, other, team), other), zip(others))
+    trials = threads.map(
+        lambda other: (packed_cost(affinities, y, other, threads), other), zip(others)
+    )
     return min([(cost, alpha), *trials], key=lambda trial: trial[0])
 
 

@@ -14,7 +14,7 @@ from tsnemble.numerics.forces.tail import log_weight
 from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
 from tsnemble.numerics.neighbours.search import Search
 from tsnemble.numerics.neighbours.spaces import Space
-from tsnemble.numerics.team import Team, blocks
+from tsnemble.numerics.threads import Threads, blocks
 
 _PERPLEXITY = 5.0  # at most; only the closest rows say where in a cluster the new one belongs
 _STEPS = 30
@@ -23,12 +23,12 @@ _STEPS = 30
 class Placer:
     """Places rows on a map of `space` that was made with this perplexity."""
 
-    def __init__(self, space: Space, perplexity: float, team: Team) -> None:
+    def __init__(self, space: Space, perplexity: float, threads: Threads) -> None:
         self._space, self._perplexity = space, min(perplexity, _PERPLEXITY)
         self._k = min(len(space) - 1, int(3 * self._perplexity))
-        self._search = Search(space, self._k, team)
+        self._search = Search(space, self._k, threads)
 
-    def place(self, rows: Matrix, y: Floats, alpha: float, team: Team) -> Floats:
+    def place(self, rows: Matrix, y: Floats, alpha: float, threads: Threads) -> Floats:
         """Where `rows` belong on the map `y`. A fitted row gets its own place."""
         self._space.check(rows)
         n, k = rows.shape[0], self._k
@@ -40,12 +40,12 @@ class Placer:
             def take(part: Ints, found: Ints, distances: Doubles) -> None:
                 indices[part], squared[part] = found, distances
 
-            self._search.run(rows, take, team)
+            self._search.run(rows, take, threads)
 
         def settle(start: int, stop: int) -> Floats:
             return _settle(y, indices[start:stop], squared[start:stop], self._perplexity, alpha)
 
-        return np.concatenate(team.map(settle, blocks(n, 512)))
+        return np.concatenate(threads.map(settle, blocks(n, 512)))
 
 
 def _settle(y: Floats, indices: Ints, squared: Doubles, perplexity: float, alpha: float) -> Floats:

@@ -7,9 +7,9 @@ gain for each coordinate (Jacobs 1988).
 import numpy as np
 
 from tsnemble.numerics.arrays import Floats, Points, as_points, inlined, kernel
-from tsnemble.numerics.lanes import (
+from tsnemble.numerics.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     if_less,
     load,
     sqrt,
@@ -45,7 +45,7 @@ class Stepper:
 
 
 @inlined
-def _clip(x: Lanes, low: float, high: float) -> Lanes:
+def _clip(x: Vector, low: float, high: float) -> Vector:
     return if_less(x, low, low, if_less(high, x, high, x))
 
 

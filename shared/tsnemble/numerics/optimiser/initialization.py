@@ -7,9 +7,9 @@ from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities.graph import Affinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.geometry import radius
-from tsnemble.numerics.lanes import padded
 from tsnemble.numerics.neighbours.pca import Projection, unit_scale
-from tsnemble.numerics.team import Team
+from tsnemble.numerics.simd import padded
+from tsnemble.numerics.threads import Threads
 
 _SPREAD = 1e-4
 _JITTER = 1e-3
@@ -19,14 +19,14 @@ def random_start(n: int, dims: int, rng: np.random.Generator) -> Floats:
     return rng.normal(0, _SPREAD, (n, dims)).astype(np.float32)
 
 
-def pca_start(features: Matrix, dims: int, rng: np.random.Generator, team: Team) -> Floats:
-    components = Projection.fit(features, dims, team, rough=True).apply(features, team)
+def pca_start(features: Matrix, dims: int, rng: np.random.Generator, threads: Threads) -> Floats:
+    components = Projection.fit(features, dims, threads, rough=True).apply(features, threads)
     components *= unit_scale(components)  # so that their squares are in range
     return _jittered(components * (_SPREAD / (components[:, 0].std() or 1)), rng)
 
 
 def spectral_start(
-    affinities: Affinities, dims: int, rng: np.random.Generator, team: Team
+    affinities: Affinities, dims: int, rng: np.random.Generator, threads: Threads
 ) -> Floats:
     """The Laplacian eigenmap (Belkin and Niyogi 2003).
 
@@ -35,11 +35,11 @@ def spectral_start(
     """
     n, links = len(affinities.order), affinities.links
     x, laplacian = np.zeros((2, padded(n), 1), np.float32)
-    degrees, parts = np.empty(padded(n), np.float32), links.split(team)
+    degrees, parts = np.empty(padded(n), np.float32), links.split(threads)
 
     def apply_laplacian() -> None:
         # With α = 0 the pull is (D − P) x, and the stiffness is D.
-        team.map(lambda *slices: links.attract(x, 0, laplacian, degrees, *slices), parts)
+        threads.map(lambda *slices: links.attract(x, 0, laplacian, degrees, *slices), parts)
 
     apply_laplacian()
     roots = np.sqrt(degrees[:n])

@@ -4,7 +4,7 @@ LLVM's own vectoriser gives up on gathers and spends short loops in their scalar
 t-SNE consists of little else. Here a kernel says what goes into the lanes; LLVM still picks the
 instructions, so the same source runs on AVX-512, AVX2 and NEON.
 
-A `Lanes` value holds 16 numbers, or 16 points of d coordinates each. Arithmetic works lane by
+A `Vector` value holds 16 numbers, or 16 points of d coordinates each. Arithmetic works lane by
 lane, and broadcasts between points, numbers and plain scalars as NumPy's does.
 """
 
@@ -17,23 +17,23 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
-Lanes: TypeAlias = Any
+Vector: TypeAlias = Any
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INT, WIDTH)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, dims: int) -> None:
         self.dims = dims
-        super().__init__(f"Lanes({dims})")
+        super().__init__(f"Vector({dims})")
 
 
-def _model(manager: Any, lanes: _LanesType) -> Any:
+def _model(manager: Any, lanes: _VectorType) -> Any:
     return models.PrimitiveModel(manager, lanes, ir.ArrayType(_FLOATS, lanes.dims))
 
 
-register_model(_LanesType)(_model)
+register_model(_VectorType)(_model)
 
 
 class _Emitter:
@@ -43,7 +43,7 @@ class _Emitter:
         self.context, self.builder = context, builder
 
     def unwrap(self, value: Any, kind: Any) -> Any:
-        if isinstance(kind, _LanesType):
+        if isinstance(kind, _VectorType):
             return [self.builder.extract_value(value, axis) for axis in range(kind.dims)]
         if isinstance(kind, types.Array):
             data = self.context.make_array(kind)(self.context, self.builder, value).data
@@ -100,7 +100,7 @@ def _dims(kind: Any) -> int:
 
 
 def _widest(*kinds: Any) -> Any:
-    return _LanesType(max(map(_dims, kinds)))
+    return _VectorType(max(map(_dims, kinds)))
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,7 +137,7 @@ def _operation(returns: Any = _widest) -> Callable[[Callable[..., Any]], Callabl
 
 def _arithmetic(instruction: str, *operators: Any) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _widest(left, right) if _LanesType in (type(left), type(right)) else None
+        return _widest(left, right) if _VectorType in (type(left), type(right)) else None
 
     def emit(e: _Emitter, left: Any, right: Any) -> Any:
         apply = getattr(e.builder, instruction)
@@ -145,7 +145,7 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
 
     for function in operators:
         type_callable(function)(lambda _: typer)
-        for kinds in [(_LanesType,) * 2, (_LanesType, types.Float), (types.Float, _LanesType)]:
+        for kinds in [(_VectorType,) * 2, (_VectorType, types.Float), (types.Float, _VectorType)]:
             lower_builtin(function, *kinds)(_lowering(emit))
 
 
@@ -208,7 +208,7 @@ def store_square(e: _Emitter, array: Any, corner: Any, stride: Any, square: Any)
         e.write(array, start, e.pick(square[0], range(4 * row, 4 * row + 4)))
 
 
-@_operation(_LanesType(1))
+@_operation(_VectorType(1))
 def squared_norm(e: _Emitter, axes: Any) -> Any:
     """The squared length of each lane's point."""
     result = e.builder.fmul(axes[0], axes[0])

@@ -58,7 +58,7 @@ class Extension(BaseModel):
     request: str
 
 
-class Store:
+class Catalogue:
     def __init__(self, root: Folder) -> None:
         self.root = root
         self.datasets, self.data = Records(root / "datasets", StoredDataset), root / "data"
@@ -96,6 +96,6 @@ def job_of(name: str) -> str:
 
 
 @cache
-def open_store(location: str) -> Store:
+def open_store(location: str) -> Catalogue:
     """A new folder is closed to other users. One that exists keeps its permissions."""
-    return Store(Folder.at(location, create=True, mode=0o700))
+    return Catalogue(Folder.at(location, create=True, mode=0o700))

@@ -24,7 +24,7 @@ MAP_TITLES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Subject:
+class ResultData:
     """The data of a `tsnemble.Result`, which explains it and adds the ways to show it."""
 
     maps: dict[str, Map]
@@ -43,21 +43,21 @@ class Subject:
     agreement: Agreement | None = None
 
 
-def main_name(result: Subject) -> str:
+def main_name(result: ResultData) -> str:
     return next(iter(result.maps))
 
 
-def neighbours_scored(result: Subject) -> int:
+def neighbours_scored(result: ResultData) -> int:
     return scored_neighbours(len(result.ids))
 
 
-def side_by_side(result: Subject) -> list[str]:
+def side_by_side(result: ResultData) -> list[str]:
     """The names of the maps to compare, the user's beside the main one."""
     names = [name for name in MAP_TITLES if name in result.maps]
     return sorted(names, key=lambda name: name not in (main_name(result), "compare"))
 
 
-def turned_repeats(result: Subject, rows: NDArray[Any]) -> list[Map]:
+def turned_repeats(result: ResultData, rows: NDArray[Any]) -> list[Map]:
     """These rows of each repeat, laid on the main map. A single map has no repeats."""
     if result.turns is None:
         return []
@@ -67,6 +67,6 @@ def turned_repeats(result: Subject, rows: NDArray[Any]) -> list[Map]:
     return [((y - y.mean(axis=0)) @ turn + centre).astype(np.float32) for y, turn in pairs]
 
 
-def drawn_rows(result: Subject, most: int) -> NDArray[np.int64]:
+def drawn_rows(result: ResultData, most: int) -> NDArray[np.int64]:
     """A seeded sample in random order, so that no group is always drawn on top."""
     return np.random.default_rng(0).permutation(len(result.ids))[:most]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tsnemble.tables import write_csv
+from tsnemble.csv_export import write_csv
 
 
 def rows(frame, delimiter=","):

@@ -31,7 +31,7 @@ def blocks(count: int, size: int) -> list[Block]:
 
 
 def _carry_on(done: float | None = None) -> None:
-    """The watcher of a team that nobody watches."""
+    """The watcher of work that nobody watches."""
 
 
 class Pool(ThreadPoolExecutor):
@@ -63,7 +63,7 @@ class Pool(ThreadPoolExecutor):
 
 
 @dataclass(frozen=True)
-class Team:
+class Threads:
     """The calling thread, and any thread of `pool` that is idle.
 
     Whole tasks may occupy the same pool. A computation then runs on its own thread alone, and is
@@ -75,7 +75,7 @@ class Team:
 
     size: int = 1
     pool: Pool | None = None
-    aides: Pool | None = None  # one thread fewer, to help a caller from outside `pool`
+    spare: Pool | None = None  # one thread fewer, to help a caller from outside `pool`
     watch: Callable[..., None] = _carry_on
 
     @contextmanager
@@ -88,7 +88,7 @@ class Team:
         results: list[Any] = [None] * len(waiting)
 
         helpers: list[Future[None]] = []
-        pool = self.aides and (Pool.of_this_thread() or self.aides)
+        pool = self.spare and (Pool.of_this_thread() or self.spare)
 
         def take_one() -> None:
             try:
@@ -158,14 +158,14 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 @contextmanager
-def open_team(n_jobs: int | None = None) -> Iterator[Team]:
+def open_threads(n_jobs: int | None = None) -> Iterator[Threads]:
     size = thread_count(n_jobs)
     with _serial_blas(), _serial_openmp():
-        team = Team(size, Pool(size), Pool(size - 1) if size > 1 else None)
+        threads = Threads(size, Pool(size), Pool(size - 1) if size > 1 else None)
         try:
-            yield team
+            yield threads
         finally:
-            for pool in filter(None, [team.pool, team.aides]):
+            for pool in filter(None, [threads.pool, threads.spare]):
                 pool.shutdown(wait=False, cancel_futures=True)
 
 
@@ -185,7 +185,7 @@ _blas_holders = 0
 
 @contextmanager
 def _serial_blas() -> Iterator[None]:
-    """BLAS's limit is per process, so it is lifted only when the last team closes."""
+    """BLAS's limit is per process, so it is lifted only when the last `Threads` closes."""
     global _blas_holders
     with _blas_lock:
         if not _blas_holders:

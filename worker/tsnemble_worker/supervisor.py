@@ -1,7 +1,7 @@
 """`tsnemble worker`: two Celery workers, so that long tasks can never fill every slot.
 
-The standard lane takes any task. The express lane has one slot, and takes only short jobs' tasks.
-Both fork from this process, and share the libraries that it has loaded.
+The standard worker takes any task. The express worker has one slot, and takes only short jobs'
+tasks. Both fork from this process, and share the libraries that it has loaded.
 """
 
 import multiprocessing
@@ -24,14 +24,14 @@ _PARTING_SECONDS = 8  # Docker waits for ten
 
 def work(settings: Settings) -> None:
     """Run until SIGTERM or Ctrl-C. Running tasks then stop, and go to other workers."""
-    CeleryQueue(settings).close()  # refuses a wrong URL here rather than in each lane
+    CeleryQueue(settings).close()  # refuses a wrong URL here rather than in each worker
     configure_logging()
     leaving = _FORK.RawValue("b")  # shared with every process below this one
 
     def leave(*_: Any) -> None:
         leaving.value = True
 
-    def run_lane(queues: list[str], slots: int) -> None:
+    def run_worker(queues: list[str], slots: int) -> None:
         set_pdeathsig("SIGKILL")
         consume(settings, queues, slots, lambda: bool(leaving.value))
 
@@ -39,18 +39,18 @@ def work(settings: Settings) -> None:
         signal.signal(number, leave)
     log.info("working", store=settings.store, slots=settings.slots)
     plans = [([EXPRESS, STANDARD], settings.slots), ([EXPRESS], 1)]
-    lanes: dict[int, BaseProcess] = {}
+    workers: dict[int, BaseProcess] = {}
     while not leaving.value:
         for index, plan in enumerate(plans):
-            if index not in lanes or not lanes[index].is_alive():
-                lanes[index] = _FORK.Process(target=run_lane, args=plan)
-                lanes[index].start()
+            if index not in workers or not workers[index].is_alive():
+                workers[index] = _FORK.Process(target=run_worker, args=plan)
+                workers[index].start()
         time.sleep(0.2)
 
     deadline = time.monotonic() + _PARTING_SECONDS
-    for lane in lanes.values():
-        lane.terminate()
-    for lane in lanes.values():
-        lane.join(max(0, deadline - time.monotonic()))
-        lane.kill()
+    for worker in workers.values():
+        worker.terminate()
+    for worker in workers.values():
+        worker.join(max(0, deadline - time.monotonic()))
+        worker.kill()
     log.info("stopped")

@@ -9,14 +9,14 @@ from zarr.core.buffer import Buffer, BufferPrototype
 from tsnemble.errors import CorruptError
 
 
-class Medium(Protocol):
+class ObjectStore(Protocol):
     """Objects by key. Each appears whole or not at all, and a failure is a `StoreError`."""
 
     @property
-    def abreast(self) -> int:
+    def concurrency(self) -> int:
         """How many requests are worth making at once."""
 
-    def volatile(self) -> "Medium":
+    def volatile(self) -> "ObjectStore":
         """The same objects, written without waiting until they would outlast a power cut."""
 
     def flush(self, prefix: str) -> None:
@@ -45,9 +45,9 @@ class ZarrView(Store):
 
     supports_writes, supports_deletes, supports_listing = True, False, False
 
-    def __init__(self, medium: Medium, read_only: bool) -> None:
+    def __init__(self, objects: ObjectStore, read_only: bool) -> None:
         super().__init__(read_only=read_only)
-        self._medium = medium
+        self._medium = objects
 
     def __eq__(self, other: object) -> bool:
         return self is other

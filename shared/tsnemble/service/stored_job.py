@@ -7,13 +7,13 @@ from typing import Any
 
 from tsnemble.errors import ConflictError, CorruptError, StoreError
 from tsnemble.params import EnsembleParams, MapParams
-from tsnemble.pipeline.graph import Task, progress_of, tasks_of
+from tsnemble.pipeline.tasks import Task, progress_of, tasks_of
 from tsnemble.progress import overall
 from tsnemble.sdk.models import JobStatus, State
+from tsnemble.service.catalogue import Catalogue, job_of
 from tsnemble.service.datasets import release_dataset
 from tsnemble.service.logs import log
 from tsnemble.service.records import Records
-from tsnemble.service.store import Store, job_of
 from tsnemble.store.run import INPUTS, Run
 
 _RELEASE = version("tsnemble")
@@ -23,14 +23,14 @@ def size_of(params: MapParams) -> int:
     return params.n_repeats if isinstance(params, EnsembleParams) else 1
 
 
-class Job:
+class StoredJob:
     """A job at the size that it had when it was opened, or at an earlier `size`.
 
     Each size ends once, in one atomic step. So of a cancel, a failure and the last task only the
     first counts, and adding repeats makes a job unfinished again without undoing anything.
     """
 
-    def __init__(self, store: Store, id: str, size: int | None = None) -> None:
+    def __init__(self, store: Catalogue, id: str, size: int | None = None) -> None:
         if (record := store.jobs.read(id)) is None:
             raise store.absent("job", id)
         self.store, self.id, self.record = store, id, record
@@ -101,7 +101,7 @@ class Job:
         )
 
 
-def delete_job(store: Store, id: str) -> None:
+def delete_job(store: Catalogue, id: str) -> None:
     """Remove a job in any state, even a damaged one. Its running tasks notice, and stop."""
     if store.jobs.folder.read(id) is None:
         raise store.absent("job", id)
@@ -118,7 +118,7 @@ def delete_job(store: Store, id: str) -> None:
         release_dataset(store, record.dataset)
 
 
-def clear_if_deleted(store: Store, id: str) -> None:
+def clear_if_deleted(store: Catalogue, id: str) -> None:
     """Remove what is left of a job that does not exist, such as a late writer's files."""
     if store.jobs.folder.read(id) is None:
         (store.runs / id).remove_all()
