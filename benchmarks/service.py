@@ -20,7 +20,7 @@ import numpy as np
 
 from tests.service.cluster import Cluster, until
 from tsnemble import EnsembleTSNE
-from tsnemble.service.records import new_id
+from tsnemble.store.records import new_id
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 

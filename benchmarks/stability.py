@@ -19,15 +19,6 @@ from sklearn.cluster import MiniBatchKMeans
 
 from tsnemble import EnsembleTSNE
 from tsnemble.cli.output import write_results
-from tsnemble.dataset import as_dataset
-from tsnemble.numerics.threads import open_threads
-from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.local import run_locally
-from tsnemble.pipeline.tasks import task_name
-from tsnemble.pipeline.workspace import Workspace
-from tsnemble.result import Result
-from tsnemble.store.folder import Folder
-from tsnemble.store.run import Run
 
 
 def repeatability(folder):
@@ -50,17 +41,16 @@ def repeatability(folder):
 def overhead(rows):
     """A whole ensemble; then its analysis again, with every core to itself; then its files."""
     X = fashion(int(rows))
-    dataset = as_dataset(X, MiniBatchKMeans(10, random_state=0).fit_predict(X))
-    EnsembleTSNE(n_repeats=2).fit(X[:5000], dataset.labels[:5000])  # loads the kernels
-    with tempfile.TemporaryDirectory() as scratch, open_threads() as threads:
-        run = Run.start(Folder.at(scratch).volatile(), EnsembleParams(random_state=0), dataset)
-        work = Workspace(run, lambda: dataset.features)
-        whole = _seconds(lambda: run_locally(work, threads))
-        for stage in ("groups", "measures"):
-            run.retract(task_name(stage, 10))
-        analysis = _seconds(lambda: run_locally(work, threads))
-        report = _seconds(lambda: Result.read(run).report_html())
-        files = _seconds(lambda: write_results(Result.read(run), Path(scratch)))
+    labels = MiniBatchKMeans(10, random_state=0).fit_predict(X)
+    EnsembleTSNE(n_repeats=2).fit(X[:5000], labels[:5000])  # loads the kernels
+    with tempfile.TemporaryDirectory() as scratch:
+        model = EnsembleTSNE(random_state=0, store=scratch)
+        whole = _seconds(lambda: model.fit(X, labels))
+        for task in ("measures-10", "verdicts-1"):
+            Path(scratch, f"result.zarr/done/{task}.json").unlink()
+        analysis = _seconds(lambda: model.fit(X, labels))
+        report = _seconds(model.result_.report_html)
+        files = _seconds(lambda: write_results(model.result_, Path(scratch)))
         share = (analysis + report) / (whole - analysis)
         print(
             f"maps {whole - analysis:.2f} s; analysis {analysis:.2f} s and report {report:.2f} s "

@@ -11,24 +11,28 @@ import numpy as np
 from reproduce import draw, mnp, nearest
 
 from tsnemble import TSNE
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.optimiser.descent import descend
-from tsnemble.numerics.optimiser.schedule import plan
+from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.numerics.threads import open_threads
 from tsnemble.params import MapParams
 from tsnemble.pipeline import preparation
+from tsnemble.plan import Member
 
 
 def milliseconds_per_iteration(X, alphas, runs):
     params = MapParams(random_state=0).resolve(*X.shape)
     with open_threads() as threads:
         prepared = preparation.prepare(X, params, threads)
-        affinities = preparation.affinities_of(prepared, params, threads)
-        start = preparation.start_of(params, affinities, prepared, threads)
+        neighbours = preparation.neighbours_of(prepared, params, threads)
+        plain = preparation.affinities_of(neighbours, prepared, params, threads)
+        affinities = PackedAffinities.of(plain, threads)
+        start = preparation.pca_start_of(prepared, Member.alone(params, len(X)), params, threads)
         for alpha in alphas:
             times = []
             for _ in range(runs):
                 began = time.perf_counter()
-                descent = descend(affinities, start, plan(MapParams(alpha=alpha)), threads)
+                descent = descend(affinities, start, schedule_of(MapParams(alpha=alpha)), threads)
                 times.append((time.perf_counter() - began) / descent.n_iter * 1e3)
             yield alpha, np.median(times)
 

@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,7 +71,7 @@ def test_embed_takes_a_start_from_a_file():
         (f"run data.csv -o out {QUICK} --perplexity 5", "perplexity"),
         ("run data.csv -o out --n-repeats 2 --max-iter 80 --random-state 1", "random_state"),
         ("run data.csv -o out --n-repeats 3 --max-iter 80", "--extend"),
-        (f"run data.npz -o out {QUICK}", "other data"),
+        (f"run data.npz -o out {QUICK}", "other data"),  # it has no ids
         ("embed data.csv -o out", "it is an ensemble"),
     ],
 )
@@ -115,7 +116,7 @@ def test_repeats_are_added_on_request_and_damage_is_repaired():
     np.testing.assert_array_equal(open_result("out").embedding, expected)
 
 
-@pytest.mark.parametrize("array", ["summary-2.*/consensus/c/0/0", "inputs.*/labels/c/0"])
+@pytest.mark.parametrize("array", ["summary-2.*/consensus/c/0/0", "labels-*/labels/c/0"])
 def test_damage_to_a_finished_run_is_repaired(array):
     call(command := f"run data.npz -o out {QUICK}")
     before = Path("out/embedding.csv").read_text()
@@ -138,6 +139,7 @@ def test_a_refused_run_does_not_bar_the_corrected_one():
         ("run data.csv -o out --n-repeats many", "n_repeats must be"),
         ("run data.csv -o out --compare umap", "umap is no file"),
         ("run data.csv -o out --extend", "needs --n-repeats"),
+        ("run data.csv -o out --max-iter 10000000000", "lower max_iter"),
         ("run absent.csv -o out", "does not exist"),
         ("run data.csv -o data.npy/out", "directory"),
     ],
@@ -187,3 +189,74 @@ def test_compiling_is_announced_once(tmp_path):
     first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
     assert b"Compiling" in first.stderr
     assert (second.returncode, second.stderr) == (0, b"")
+
+
+def test_other_labels_reuse_the_maps_and_leave_no_stale_file():
+    call(f"run data.npz -o out {QUICK}")
+    repeats = contents("out/result.zarr/done")
+    np.save("halves.npy", np.arange(90) // 45)
+
+    call(f"run data.npz -o out {QUICK} --labels-file halves.npy")
+
+    assert repeats.items() <= contents("out/result.zarr/done").items()
+    assert pd.read_csv("out/groups.csv")["rows"].tolist() == [45, 45]
+    assert "labels file" in " ".join(open_result("out").manifest["data"]["reading"])
+    call(f"run data.npy -o out {QUICK}")
+    assert "label" not in pd.read_csv("out/embedding.csv")
+    assert not Path("out/groups.csv").exists()
+
+
+@pytest.mark.parametrize("name", ["annotated.h5ad", "embedding.csv", "groups.csv", "report.html"])
+def test_an_output_that_the_user_changed_is_never_replaced(name):
+    obs = pd.DataFrame({"group": LABELS}, [f"c{row}" for row in range(90)])
+    anndata.AnnData(X, obs).write_h5ad("data.h5ad")
+    call(f"run data.h5ad -o out {QUICK} --labels group")
+    if name == "annotated.h5ad":
+        (cells := anndata.read_h5ad("out/annotated.h5ad")).obs["mine"] = 1
+        cells.write_h5ad("out/annotated.h5ad")
+    else:
+        Path("out", name).write_text("mine")
+    before, more = contents("out"), "run data.h5ad -o out --n-repeats 3 --max-iter 80 --extend"
+
+    with pytest.raises(Exception, match=f"{name}, which has been changed"):
+        call(more)
+
+    assert contents("out") == before
+    Path("out", name).rename(name)
+    call(more)
+
+
+@pytest.mark.parametrize("command", ["run", "run --server http://127.0.0.1:9"])
+def test_a_tilde_is_the_home_folder_everywhere(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("p/result.zarr").mkdir(parents=True)
+    Path("p/result.zarr/raw").write_text("mine")
+    with pytest.raises(Exception, match=r"already holds result\.zarr"):
+        call(f"{command} ~/data.npy --output=~/p --learning-rate 1e9")
+    assert contents("p") == {Path("p/result.zarr/raw"): b"mine"}
+    np.save("map.npy", X[:, :2])
+    call("embed ~/data.npy --output=~/q --init=~/map.npy --compare=~/map.npy --max-iter 9")
+    assert Path("q/embedding.csv").exists()
+    assert not Path("~").exists()
+
+
+@pytest.mark.parametrize("kept", [[], ["run.json"], ["run.json", "zarr.json", "plans"]])
+@pytest.mark.parametrize("change", ["", "--perplexity 5"])
+def test_a_run_that_was_killed_as_it_began_bars_nothing(kept, change):
+    call(f"run data.npy -o whole {QUICK}")
+    (store := Path("out/result.zarr")).mkdir(parents=True)
+    (store / ".0123456789abcdef").write_text("{")  # the draft of its next write
+    for name in kept:
+        Path("whole/result.zarr", name).rename(store / name)
+    assert "Wrote" in call(f"run data.npy -o out {QUICK} {change}")
+
+
+def test_two_equal_runs_at_once_succeed_or_are_refused_in_words():
+    words = [PROGRAM, *f"run data.npy -o out {QUICK} -q".split()]
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    both = [subprocess.Popen(words, **options) for _ in range(2)]
+    said = [process.communicate()[1] for process in both]
+    assert any(process.returncode == 0 for process in both)
+    for process, error in zip(both, said, strict=True):
+        assert process.returncode == 0 or error.startswith("Error: Another run is using")
+    assert len(pd.read_csv("out/embedding.csv")) == 90

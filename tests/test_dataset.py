@@ -173,5 +173,6 @@ def test_rows_that_differ_by_one_bit_are_not_duplicates(form, low):
 
 def test_the_digest_follows_the_contents_alone():
     assert as_dataset(np.asfortranarray(X)).digest == as_dataset(X).digest
-    variants = [as_dataset(X), as_dataset(X + 1), as_dataset(X, range(12))]
-    assert len({data.digest for data in [*variants, as_dataset(X, ids=range(12))]}) == 4
+    assert as_dataset(X, range(12)).digest == as_dataset(X).digest
+    variants = [as_dataset(X), as_dataset(X + 1)]
+    assert len({data.digest for data in [*variants, as_dataset(X, ids=range(12))]}) == 3

@@ -16,7 +16,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
-from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.affinities import building
 from tsnemble.numerics.forces import repulsion
 from tsnemble.numerics.neighbours import search
 from tsnemble.params import MapParams
@@ -33,7 +33,7 @@ def fit(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 30)
         monkeypatch.setattr(repulsion, "_CALLS_COST", 0)
-        monkeypatch.setattr(graph, "_THIN_ABOVE", 30)
+        monkeypatch.setattr(building, "_THIN_ABOVE", 30)
         monkeypatch.setattr(search, "EXACT_UP_TO", 30)
         monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)
         monkeypatch.setattr(search, "_CELL_ROWS", 4)

@@ -16,6 +16,7 @@ from tsnemble_api.problems import problem
 
 _OPEN = ("/", "/healthz", "/readyz", "/v1/service", "/docs", "/openapi.json")  # none holds data
 _OPEN_FOLDERS = ("/page/", "/swagger/")
+_TAKING_FILES = r"/v1/datasets|/v1/jobs/\w+/judge"
 _MOST_JSON_BYTES = 2**16
 _HEADERS = {
     "Cache-Control": "no-cache, private",
@@ -71,7 +72,7 @@ class Guard:
         )
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
-        upload = request.scope["path"] == "/v1/datasets"
+        upload = bool(re.fullmatch(_TAKING_FILES, request.scope["path"]))
         limit = int(self._settings.max_upload_bytes) if upload else _MOST_JSON_BYTES
         declared, received = int(request.headers.get("content-length", 0)), 0
 

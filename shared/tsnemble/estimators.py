@@ -1,6 +1,5 @@
 """`TSNE` and `EnsembleTSNE`, as scikit-learn estimators. docs/reference.md has the parameters."""
 
-import tempfile
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,20 +12,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsnemble.dataset import Dataset, as_dataset, as_matrix
 from tsnemble.errors import InputError
+from tsnemble.local_run import run_locally
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.placing import Placer
-from tsnemble.numerics.optimiser.schedule import plan
+from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.params import PARAMS, Kind, MapParams
 from tsnemble.pipeline import limits, preparation
-from tsnemble.pipeline.local import run_locally
-from tsnemble.pipeline.validation import Given, parse_request
-from tsnemble.pipeline.workspace import Workspace
+from tsnemble.pipeline.validation import SuppliedMaps, parse_request
+from tsnemble.plan import Member
 from tsnemble.progress import Listener, StageProgress, show_progress
-from tsnemble.result import Result
-from tsnemble.store.folder import Folder
-from tsnemble.store.run import Run
 
 # Built by a model's first `transform`, and kept apart from it so that they are never pickled.
 _placers: WeakKeyDictionary[preparation.Prepared, Placer] = WeakKeyDictionary()
@@ -37,8 +34,9 @@ class _Fit:
     """A checked request, and the means to carry it out."""
 
     dataset: Dataset
-    params: MapParams
-    given: Given
+    data: preparation.Prepared
+    params: MapParams  # as they were asked for, so perhaps without a seed
+    maps: SuppliedMaps
     threads: Threads
     listener: Listener
 
@@ -83,19 +81,23 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         values = {name: getattr(self, name) for name in PARAMS[self._kind].model_fields} | changes
         if isinstance(seed := values["random_state"], np.random.RandomState | np.random.Generator):
             values["random_state"] = int(seed.random() * 2**32)
-        params, given = parse_request(self._kind, values, dataset.shape[0])
-        params = params.resolve(*dataset.shape)
-        limits.check_memory(params, dataset.features)
-        for message in preparation.warnings_about(dataset.features, params):
-            warnings.warn(message, stacklevel=3)
+        asked, maps = parse_request(self._kind, values, dataset.shape[0])
+        resolved = asked.resolve(*dataset.shape)
+        limits.check_memory(resolved, dataset.features)
+        options = getattr(self, "metric_params", None)
         with open_threads(self.n_jobs) as threads, show_progress(bool(self.verbose)) as listener:
-            self._carry_out(_Fit(dataset, params, given, threads, listener))
+            data = preparation.prepare(dataset.features, resolved, threads, self.metric, options)
+            for message in data.warnings:
+                warnings.warn(message, stacklevel=3)
+            params = self._carry_out(_Fit(dataset, data, asked, maps, threads, listener))
+        self._prepared = data
         self._match_columns(X if hasattr(X, "columns") else dataset.features, reset=True)
         self._n_features_out, self.random_state_ = params.n_components, params.random_state
         self.perplexity_ = params.perplexity or 0.0
         return self
 
-    def _carry_out(self, fit: _Fit) -> None:
+    def _carry_out(self, fit: _Fit) -> MapParams:
+        """Set the fitted attributes, and return the parameters that were used."""
         raise NotImplementedError
 
     def _match_columns(self, X: Any, reset: bool) -> None:
@@ -153,7 +155,7 @@ class TSNE(_Estimator):
             metric="euclidean" if callable(self.metric) else self.metric,
         )
 
-    def _carry_out(self, fit: _Fit) -> None:
+    def _carry_out(self, fit: _Fit) -> MapParams:
         def watched(stage: int) -> Threads:
             def watch(share: float | None = None) -> None:
                 if share is not None:
@@ -162,22 +164,35 @@ class TSNE(_Estimator):
 
             return replace(fit.threads, watch=watch) if self.verbose else fit.threads
 
-        params, features = fit.params, fit.dataset.features
-        prepared = preparation.prepare(
-            features, params, fit.threads, self.metric, self.metric_params
-        )
-        affinities = preparation.affinities_of(prepared, params, watched(0))
-        if (start := fit.given.get("init")) is None:
-            start = preparation.start_of(params, affinities, prepared, fit.threads)
-        descent = descend(affinities, start, plan(params), watched(1))
+        params, data, threads = fit.params.resolve(*fit.dataset.shape), fit.data, fit.threads
+        member = Member.alone(params, fit.dataset.shape[0])
+        neighbours = preparation.neighbours_of(data, params, watched(0))
+        plain = preparation.affinities_of(neighbours, data, params, threads)
+        del neighbours  # each form of the graph goes before the next comes
+        affinities = PackedAffinities.of(plain, threads)
+        del plain
+        if params.init == "supplied":
+            start = fit.maps["init"]
+        elif params.init == "pca":
+            start = preparation.pca_start_of(data, member, params, threads)
+        else:
+            start, notes = preparation.start_of(affinities, member, params, threads)
+            for note in notes:
+                warnings.warn(note, stacklevel=4)
+        descent = descend(affinities, start, schedule_of(params), watched(1))
         watched(1).watch(1)
-        self._prepared, self.learning_rate_ = prepared, descent.rate or "auto"
+        self.learning_rate_ = descent.rate or "auto"
         self.embedding_, self.history_ = descent.embedding, descent.history
         self.kl_divergence_, self.n_iter_, self.alpha_ = descent.cost, descent.n_iter, descent.alpha
+        return params
 
 
 class EnsembleTSNE(_Estimator):
     """Many t-SNE maps from random starts, their consensus, and what held between them.
+
+    `init` has no effect here: every repeat has a random start of its own. With `store`, a folder,
+    the run is kept there. Fitting again then resumes it, judges other labels on its maps, or adds
+    repeats up to a larger `n_repeats`.
 
     Attributes:
         embedding_: the consensus, (N, n_components).
@@ -209,6 +224,7 @@ class EnsembleTSNE(_Estimator):
         device: str = "cpu",
         n_jobs: int | None = None,
         verbose: int = 0,
+        store: str | Path | None = None,
     ) -> None:
         self._keep(locals())
 
@@ -220,15 +236,13 @@ class EnsembleTSNE(_Estimator):
         """
         return self._check_and_fit(X, y, compare=compare)
 
-    def _carry_out(self, fit: _Fit) -> None:
-        prepared = preparation.prepare(fit.dataset.features, fit.params, fit.threads)
-        with tempfile.TemporaryDirectory(prefix="tsnemble-", ignore_cleanup_errors=True) as scratch:
-            limits.check_disk(fit.params, fit.dataset.shape[0], Path(scratch))
-            run = Run.start(Folder.at(scratch).volatile(), fit.params, fit.dataset, fit.given)
-            work = Workspace(run, lambda: fit.dataset.features, prepared)
-            run_locally(work, fit.threads, fit.listener)
-            self.result_ = Result.read(run)
-        self._prepared, self.embedding_ = prepared, self.result_.embedding
+    def _carry_out(self, fit: _Fit) -> MapParams:
+        request = fit.params, fit.dataset, fit.maps
+        self.result_ = run_locally(
+            self.store, *request, fit.threads, fit.listener, extend=True, prepared=fit.data
+        )
+        self.embedding_ = self.result_.embedding
         last = self.result_.history["consensus"].iloc[-1]
         self.kl_divergence_, self.alpha_ = float(last["cost"]), float(last["alpha"])
         self.n_iter_ = int(last["iteration"])
+        return PARAMS[self._kind].parse(self.result_.manifest["params"])

@@ -1,5 +1,6 @@
 """The parameters of a run, declared and validated once for every interface."""
 
+import math
 import secrets
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -21,9 +22,15 @@ MetricName = Literal[
     "l1", "l2", "mahalanobis", "minkowski", "nan_euclidean", "rogerstanimoto", "russellrao",
     "seuclidean", "sokalsneath", "sqeuclidean", "yule",
 ]  # fmt: skip
+Init = Literal["pca", "random", "spectral", "supplied"]
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 _Model = TypeVar("_Model", bound=BaseModel)
+
+
+def linked_neighbours(n_rows: int, perplexity: float) -> int:
+    """How many of a row's neighbours attract it."""
+    return min(n_rows - 1, math.ceil(3 * perplexity))
 
 
 def scored_neighbours(n_rows: int) -> int:
@@ -63,10 +70,10 @@ class MapParams(BaseModel):
         description="the name of a metric: euclidean, cosine, correlation, manhattan, "
         "precomputed, or another of scikit-learn's",
     )
-    init: Literal["pca", "random", "spectral", "supplied"] = Field(
+    init: Init = Field(
         "pca",
         description="pca, random, spectral or an array: where a single map starts; "
-        "an ensemble's repeats always start at random",
+        "it has no effect on an ensemble, whose repeats each have a random start",
     )
     alpha: Annotated[float, Field(ge=0, le=100)] | Auto = Field(
         1.0,
@@ -86,7 +93,9 @@ class MapParams(BaseModel):
         "auto", description="a positive number or auto: the step size, in scikit-learn's units"
     )
     max_iter: int | None = Field(
-        None, ge=1, description="a positive whole number: iterations; by default the schedule's"
+        None,
+        ge=1,
+        description="a positive whole number: iterations; by default the schedule's",
     )
     pca_components: int | None = Field(
         None, ge=1, description="a positive whole number: reduce the data to this many first"
@@ -99,6 +108,11 @@ class MapParams(BaseModel):
         "and recorded",
     )
     device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda: where to compute")
+
+    @property
+    def n_maps(self) -> int:
+        """How many members the run's plan has."""
+        return 1
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -144,7 +158,7 @@ class EnsembleParams(MapParams):
     kind: ClassVar[Kind] = "ensemble"
 
     n_repeats: int = Field(
-        10, ge=2, description="a whole number of 2 or more: how many maps from random starts"
+        10, ge=2, description="a whole number of 2 or more: how many maps to make"
     )
     statistic: Literal["median", "mean"] = Field(
         "median", description="median or mean: how the repeats' distances are combined"
@@ -154,6 +168,10 @@ class EnsembleParams(MapParams):
         description="auto, full or landmark: use every pair's distance, or only distances to "
         f"landmarks; auto is full up to {FULL_CONSENSUS_ROWS:,} rows",
     )
+
+    @property
+    def n_maps(self) -> int:
+        return self.n_repeats
 
     def resolve(self, n_rows: int, n_features: int) -> Self:
         if self.init == "supplied":

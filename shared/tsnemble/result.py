@@ -1,6 +1,6 @@
 """A finished run, read from its store. The same type comes from every interface."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.dataset.names import as_names
 from tsnemble.errors import StoreError
-from tsnemble.grouping import Grouping
-from tsnemble.pipeline.tasks import repeat_names, task_name
-from tsnemble.report.agreement import Agreement
+from tsnemble.judging.judgement import Judgement
+from tsnemble.pipeline.opening import open_run
+from tsnemble.pipeline.tasks import last_task, repeat_name, task_name
+from tsnemble.plan import RELABELLED
 from tsnemble.report.result_data import Map, ResultData
-from tsnemble.report.verdicts import group_table, unsettled_groups
 from tsnemble.store.folder import Folder
-from tsnemble.store.run import INPUTS, Run
+from tsnemble.store.location import store_in
+from tsnemble.store.run import INPUTS, UNFINISHED, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-STORE_NAME = "result.zarr"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +71,12 @@ class Result(ResultData):
     Attributes:
         maps: name → (N, d) array, each turned onto the first. A map that you gave is `compare`.
         repeats: (R, N, d), as optimised. A single map counts as its own one repeat.
+        repeat_settings: for each repeat, its `seed`, `perplexity` and number of `rows`.
         scales: the factor on each repeat's distances.
         scores: for each map and repeat, its `cost` at its best scale, `recall` and `alpha`.
         history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
         ids, labels: as given. Without ids, the rows are numbered from 0.
+        neighbours: (N, k), each row's nearest in the data, which is what `judge` needs of it.
         manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
         faithfulness: per row, the share of its neighbours in the data that the main map keeps.
         stability: per row, the share of its map neighbours that two repeats have in common.
@@ -87,24 +89,29 @@ class Result(ResultData):
 
     @classmethod
     def read(cls, run: Run) -> "Result":
-        """Read a run whole; of an extended ensemble, its largest finished size."""
+        """Read a run whole, at its latest finished revision."""
         done = run.done()
-        sizes = run.sizes() if run.manifest["kind"] == "ensemble" else [None]
-        if not (finished := [size for size in sizes if task_name("summary", size) in done]):
-            raise StoreError("This run is not finished: run the same command again to resume it.")
-        size = finished[-1]
-        summary, inputs = run.output(task_name("summary", size)), run.output(INPUTS).arrays
-        facts, params = summary.facts, run.params(size)
-        repeats = run.array_of_each(repeat_names(size or 0), "map")
-        table = pd.DataFrame.from_dict(facts["maps"], orient="index").rename_axis("map")
-        measures = run.output(task_name("measures", size))
-        evidence = run.output(task_name("groups", size)).arrays
-        grouping, per_row = Grouping.of(inputs.get("labels")), measures.arrays
-        unsettled = unsettled_groups(grouping, evidence)
+        finished = [r for r in run.revisions() if r <= run.plan.revision and last_task(r) in done]
+        if not finished:
+            raise StoreError(UNFINISHED)
+        run = run.at(finished[-1])
+        plan = run.plan
+        summary = run.output(task_name("summary", plan.size))
+        maps, facts = dict(summary.arrays), dict(summary.facts["maps"])
+        if plan.compare:
+            compared = run.output(task_name("comparison", plan.size, plan.compare))
+            maps["compare"], facts["compare"] = compared.arrays["map"], compared.facts
+        table = pd.DataFrame.from_dict(facts, orient="index").rename_axis("map")
+        table = table.loc[list(dict.fromkeys([*maps, *facts]))]
+        repeats = run.folder.each(lambda r: run.array(repeat_name(r), "map"), range(plan.size))
+        settings = pd.DataFrame(map(vars, plan.members)).rename_axis("repeat")
+        judgement = Judgement.from_facts(run.output(last_task(plan.revision)).facts)
+        ids, labels = ids_and_labels(run)
         return cls(
-            maps=dict(summary.arrays),
-            repeats=np.stack(repeats or [summary.arrays["embedding"]]),
-            scales=np.array(facts.get("scales", [1.0])),
+            maps=maps,
+            repeats=np.stack(list(repeats)),
+            repeat_settings=settings[["seed", "perplexity", "rows"]],
+            scales=np.array(summary.facts.get("scales", [1.0])),
             scores=table[["cost", "recall", "alpha"]],
             history={
                 name: pd.DataFrame(rows, columns=["iteration", "cost", "alpha"]).astype(
@@ -112,20 +119,57 @@ class Result(ResultData):
                 )
                 for name, rows in table["history"].dropna().items()
             },
-            ids=inputs.get("ids", np.arange(run.shape[0])),
-            labels=inputs.get("labels"),
+            ids=ids,
+            labels=labels,
+            neighbours=run.output("neighbours").arrays.get("nearest"),
             manifest=run.manifest
             | {
-                "params": params.model_dump(),
-                "seeds": facts.get("seeds", [params.random_state]),
-                "notes": facts["notes"],
+                "params": run.params.model_dump(),
+                "data": run.manifest["data"] | {"reading": list(plan.reading)},
+                "seeds": [member.seed for member in plan.members],
+                "notes": summary.facts["notes"],
+                "criteria": judgement.criteria,
             },
-            faithfulness=per_row["faithfulness"],
-            groups=group_table(grouping, evidence, per_row),
-            stability=per_row.get("stability"),
-            wander=per_row.get("wander"),
-            turns=per_row.get("turns"),
-            agreement=Agreement.of(measures.facts, unsettled) if size else None,
+            groups=judgement.groups,
+            agreement=judgement.agreement,
+            **run.output(task_name("measures", plan.size)).arrays,
+        )
+
+    def judge(self, labels: Any, n_jobs: int | None = None) -> "Result":
+        """A result with the same maps, and verdicts on these labels. The data is not needed.
+
+        Args:
+            labels: one for each row; a missing one puts its row in no group.
+            n_jobs: the most threads to use; by default every core.
+        """
+        from tsnemble.judging.judge import Measured, judge  # numba is slow to load
+        from tsnemble.numerics.threads import open_threads
+
+        if self.neighbours is None:
+            raise StoreError(
+                "Judging needs each row's neighbours, which a result downloaded from tsnemble "
+                "0.1.0 lacks: fetch it from the upgraded server, or run it again."
+            )
+        labels = as_names(labels, len(self.ids), "labels")
+        per_row = {name: getattr(self, name) for name in ("stability", "faithfulness", "wander")}
+        measured = Measured(
+            self.neighbours,
+            self.repeats,
+            self.maps.get("compare"),
+            {name: values for name, values in per_row.items() if values is not None},
+            self.agreement.as_facts() if self.agreement else None,
+        )
+        with open_threads(n_jobs) as threads:
+            judgement = judge(labels, measured, threads)
+        data = self.manifest["data"]
+        reading = list(dict.fromkeys([*data["reading"], RELABELLED]))
+        changes = {"data": data | {"reading": reading}, "criteria": judgement.criteria}
+        return replace(
+            self,
+            labels=labels,
+            manifest=self.manifest | changes,
+            groups=judgement.groups,
+            agreement=judgement.agreement,
         )
 
     @property
@@ -186,7 +230,15 @@ class Result(ResultData):
         return f"<tsnemble.Result: {kind}, {rows:,} rows in {dims}-D>"
 
 
+def ids_and_labels(run: Run) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """Without ids, the rows are numbered from 0."""
+    labels = run.output(run.plan.labels).arrays.get("labels") if run.plan.labels else None
+    return run.output(INPUTS).arrays.get("ids", np.arange(run.shape[0])), labels
+
+
 def open_result(path: str | Path) -> Result:
     """Read the folder that the command line wrote, or the `result.zarr` in it."""
-    folder = Folder.at(path)
-    return Result.read(Run(folder if folder.read("run.json") else folder / STORE_NAME))
+    if "://" in str(path):
+        return Result.read(open_run(Folder.at(path)))
+    store = store_in(path)
+    return Result.read(open_run(Folder.at(store if store.exists() else path)))

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
 
+from tsnemble.judging.agreement import Agreement
 from tsnemble.numerics.measures import layouts
 from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.measures.recall import faithfulness, recall
 from tsnemble.numerics.measures.stability import neighbour_overlap
 from tsnemble.numerics.threads import Threads
-from tsnemble.report.agreement import Agreement
 from tsnemble.result import Distances
 
 
@@ -107,9 +107,12 @@ def test_halves_agree_as_their_signal_to_noise_predicts():
 
 
 def agreement(neighbours, layout=None, halves_layout=0.99, unsettled=()):
-    facts = {"k": 90, "neighbours": neighbours, "layout": layout or [0.9] * len(neighbours)}
+    facts = {
+        "k": 90,
+        "repeats": {"neighbours": neighbours, "layout": layout or [0.9] * len(neighbours)},
+    }
     halves = {"halves_layout": halves_layout, "halves_stability": 0.02}
-    return Agreement.of(facts | halves, list(unsettled))
+    return Agreement.judged(facts | halves, list(unsettled))
 
 
 def test_an_outlier_is_far_below_the_rest_and_not_merely_last():

@@ -6,9 +6,9 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
 from tsnemble.grouping import Grouping
-from tsnemble.numerics.measures.groups import borders_in_data, evidence, survey
+from tsnemble.judging.surveys import borders_in_data, evidence, survey
+from tsnemble.judging.verdicts import group_table, unsettled_groups
 from tsnemble.numerics.threads import Threads
-from tsnemble.report.verdicts import group_table, unsettled_groups
 
 
 def neighbours_of(X):

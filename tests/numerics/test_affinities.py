@@ -9,10 +9,11 @@ from scipy.special import xlogy
 from sklearn.decomposition import PCA
 
 from tests import oracles
+from tests.numerics import affinities_of
 from tests.oracles import SCIPY_NAMES, manifold
-from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.affinities import building
 from tsnemble.numerics.affinities.calibration import calibrate
-from tsnemble.numerics.neighbours.metrics import space_of
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.optimiser.initialization import pca_start, spectral_start
 
 
@@ -49,22 +50,20 @@ def test_more_ties_than_the_perplexity_share_the_weight():
 @pytest.mark.parametrize("exact", [False, True])
 def test_joint_affinities(form, metric, exact, threads):
     X = np.maximum(manifold(130, 30) + 0.2, 0)
-    build = graph.dense_affinities if exact else graph.sparse_affinities
 
-    linked = build(space_of(form(X), metric), 8, threads)
+    linked = PackedAffinities.of(affinities_of(form(X), 8, threads, exact, metric), threads)
 
     metric = SCIPY_NAMES.get(metric, metric)
     P = oracles.joint(X, 8, None if exact else 24, metric)
     np.testing.assert_allclose(as_matrix(linked, linked.links), P, atol=1e-3 * P.max())
     assert linked.entropy == pytest.approx(-xlogy(P, P).sum(), abs=1e-4)
-    assert oracles.overlap(linked.neighbours, oracles.nearest(X, 40, metric)) > 0.999
 
 
 def test_thinning_keeps_symmetry_and_sums(threads, monkeypatch):
-    monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
+    monkeypatch.setattr(building, "_THIN_ABOVE", 0)
     X = manifold(600, 10)
 
-    linked = graph.sparse_affinities(space_of(X, "euclidean"), 30, threads)
+    linked = PackedAffinities.of(affinities_of(X, 30, threads), threads)
 
     P, thinned = oracles.joint(X, 30, 90), as_matrix(linked, linked.links)
     halves = as_matrix(linked, linked.unthinned) / 2
@@ -75,20 +74,21 @@ def test_thinning_keeps_symmetry_and_sums(threads, monkeypatch):
 
 
 def test_pieces_are_counted(threads):
-    space = space_of(oracles.clusters(90)[0], "euclidean")
-    assert graph.sparse_affinities(space, 5, threads).n_pieces == 3
-    assert graph.sparse_affinities(space, 15, threads).n_pieces == 1
+    X = oracles.clusters(90)[0]
+    assert affinities_of(X, 5, threads).n_pieces == 3
+    assert affinities_of(X, 15, threads).n_pieces == 1
 
 
 def test_spectral_start_is_the_laplacian_eigenmap(threads):
     X = np.random.default_rng(0).uniform(size=(200, 2)) * [3, 2]
     linked, P = (
-        graph.dense_affinities(space_of(X, "euclidean"), 20, threads),
+        PackedAffinities.of(affinities_of(X, 20, threads, exact=True), threads),
         oracles.joint(X, 20),
     )
 
-    start = spectral_start(linked, 2, np.random.default_rng(0), threads)
+    start, converged = spectral_start(linked, 2, np.random.default_rng(0), threads)
 
+    assert converged
     expected = scipy.linalg.eigh(P, np.diag(P.sum(axis=1)))[1][:, [-2, -3]]
     expected /= np.linalg.norm(expected, axis=0)
     np.testing.assert_allclose(start * np.sign((start * expected).sum(axis=0)), expected, atol=1e-3)

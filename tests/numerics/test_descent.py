@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE
 from tsnemble.errors import DivergedError
-from tsnemble.numerics.affinities import graph
+from tsnemble.numerics.affinities import building
 from tsnemble.numerics.forces import repulsion
-from tsnemble.numerics.optimiser.schedule import plan
+from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.params import MapParams
 
 DIGITS = load_digits().data[:500]
@@ -20,7 +20,7 @@ def path(request, monkeypatch):
     if request.param != "pairs":
         monkeypatch.setattr(repulsion, "_CALLS_COST", -1e7 if request.param == "mesh" else 1e12)
         monkeypatch.setattr(repulsion, "_ALL_PAIRS_UP_TO", 0)
-        monkeypatch.setattr(graph, "_THIN_ABOVE", 0)
+        monkeypatch.setattr(building, "_THIN_ABOVE", 0)
 
 
 def test_the_classic_steps_are_the_articles():
@@ -39,18 +39,20 @@ def test_the_classic_steps_are_the_articles():
 
 
 def test_the_classic_schedule():
-    schedule = plan(MapParams(schedule="classic"))
+    schedule = schedule_of(MapParams(schedule="classic"))
     assert schedule.exaggeration.tolist() == [4] * 50 + [1] * 950
     assert schedule.momentum.tolist() == [0.5] * 250 + [0.8] * 750
-    assert set(plan(MapParams(schedule="classic"), "layout").exaggeration) == {1}
-    assert plan(MapParams(schedule="classic", alpha="auto")).exaggeration.tolist() == [1] * 2000
+    assert set(schedule_of(MapParams(schedule="classic"), "layout").exaggeration) == {1}
+    assert (
+        schedule_of(MapParams(schedule="classic", alpha="auto")).exaggeration.tolist() == [1] * 2000
+    )
 
 
 @pytest.mark.parametrize("name", ["auto", "classic"])
 @pytest.mark.parametrize("init", ["pca", "random"])
 def test_what_the_user_gives_overrides_a_schedule(name, init):
     chosen = {"learning_rate": 77, "early_exaggeration": 5, "max_iter": 123}
-    schedule = plan(MapParams(schedule=name, init=init, **chosen))
+    schedule = schedule_of(MapParams(schedule=name, init=init, **chosen))
     assert (schedule.rate, len(schedule), schedule.exaggeration[-1]) == (77, 123, 1)
     assert schedule.exaggeration[0] == pytest.approx(5)
 

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from tests import oracles
-from tsnemble.numerics.affinities.graph import dense_affinities, sparse_affinities
+from tests.numerics import affinities_of
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.forces.barnes_hut import BarnesHut
 from tsnemble.numerics.forces.mesh import Mesh
 from tsnemble.numerics.forces.repulsion import Repulsion, quickest_method
 from tsnemble.numerics.geometry import aligned, bounds
-from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.optimiser.cost import cost_at_best_scale, packed_cost
 from tsnemble.numerics.threads import Threads
 
@@ -23,12 +23,15 @@ def clumps(n, dims, size, seed=0):
 
 @pytest.mark.parametrize("alpha", [0, 0.5, 1, 2])
 @pytest.mark.parametrize("dims", [1, 2, 3])
-@pytest.mark.parametrize(("build", "k"), [(sparse_affinities, 15), (dense_affinities, None)])
-def test_cost_and_gradient_match_finite_differences(alpha, dims, build, k, threads):
+@pytest.mark.parametrize("k", [15, None])
+def test_cost_and_gradient_match_finite_differences(alpha, dims, k, threads):
     X, _ = oracles.clusters(37)
     Y = np.random.default_rng(1).normal(size=(37, dims)).astype(np.float32)
     Y[5] = Y[8]
-    P, linked = oracles.joint(X, 5, k), build(space_of(X, "euclidean"), 5, threads)
+    P, linked = (
+        oracles.joint(X, 5, k),
+        PackedAffinities.of(affinities_of(X, 5, threads, k is None), threads),
+    )
     y = linked.pack(Y)
     pull, push, stiffness = np.zeros_like(y), np.zeros_like(y), np.zeros(len(y), np.float32)
 
@@ -107,7 +110,10 @@ def test_a_mesh_does_not_suit_a_map_that_has_left_it():
 
 def test_the_scored_cost_ignores_a_maps_size(threads):
     X, _ = oracles.clusters(90)
-    linked, y = dense_affinities(space_of(X, "euclidean"), 10, threads), X[:, :2].astype(np.float32)
+    linked, y = (
+        PackedAffinities.of(affinities_of(X, 10, threads, True), threads),
+        X[:, :2].astype(np.float32),
+    )
     expected = oracles.cost_at_best_scale(oracles.joint(X, 10), y)
     for factor in (0.2, 1, 5):
         assert cost_at_best_scale(linked, factor * y, 1, threads) == pytest.approx(

@@ -12,23 +12,26 @@ from tsnemble.dataset import as_dataset
 from tsnemble.errors import Cancelled, StoreError
 from tsnemble.numerics.threads import open_threads
 from tsnemble.params import EnsembleParams
-from tsnemble.pipeline import local, matrix_stages, tasks
+from tsnemble.pipeline import distance_matrix, local, tiling
+from tsnemble.pipeline.opening import open_run, start_run
 from tsnemble.pipeline.workspace import Workspace
+from tsnemble.progress import ignore_progress
 from tsnemble.store.folder import Folder
-from tsnemble.store.run import Output, Run
+from tsnemble.store.run import FORMAT_VERSION, Output
 
 X, LABELS = oracles.clusters(150)
 
 
 def start(path, **options):
     params = EnsembleParams(**{"n_repeats": 3, "random_state": 0, "max_iter": 120, **options})
-    return Run.start(Folder.at(path, create=True), params, as_dataset(X, LABELS))
+    return start_run(Folder.at(path, create=True), params, as_dataset(X, LABELS), {}, extend=True)
 
 
 def finish(run, n_jobs=2):
     with open_threads(n_jobs) as threads:
-        local.run_locally(Workspace(run, lambda: X), threads)
-    return Result.read(run)
+        return local.run_tasks(
+            lambda: run, Result.read, Workspace(lambda: X), threads, ignore_progress
+        )
 
 
 def assert_same(left, right):
@@ -39,10 +42,10 @@ def assert_same(left, right):
 
 @pytest.fixture(autouse=True)
 def _many_ragged_tiles(monkeypatch):
-    monkeypatch.setattr(tasks, "_TILE_VALUES", 150 * 22)
-    monkeypatch.setattr(tasks, "_MOST_MEDIAN_TASKS", 3)
-    monkeypatch.setattr(tasks, "N_LANDMARKS", 50)
-    monkeypatch.setattr(matrix_stages, "TILE_CACHE_BYTES", 4 * 150 * 50)
+    monkeypatch.setattr(tiling, "_TILE_VALUES", 150 * 22)
+    monkeypatch.setattr(tiling, "_MOST_TASKS", 3)
+    monkeypatch.setattr(tiling, "N_LANDMARKS", 50)
+    monkeypatch.setattr(distance_matrix, "TILE_CACHE_BYTES", 4 * 150 * 50)
 
 
 @pytest.fixture
@@ -118,7 +121,7 @@ def test_extending_gives_the_maps_of_a_fresh_run_without_redoing_repeats(tmp_pat
     run = start(tmp_path / "a")
     finish(run)
     executed.clear()
-    run.extend(5)
+    run = start(tmp_path / "a", n_repeats=5)
     assert len(Result.read(run).repeats) == 3
 
     extended = finish(run)
@@ -130,13 +133,13 @@ def test_extending_gives_the_maps_of_a_fresh_run_without_redoing_repeats(tmp_pat
 def test_only_a_done_marker_counts(tmp_path, executed):
     expected = finish(start(tmp_path))
     executed.clear()
-    for name in ("repeat-1", "summary-3"):
+    for name in ("repeat-1", "verdicts-1"):
         (tmp_path / f"done/{name}.json").unlink()
     with pytest.raises(StoreError, match="not finished"):
-        Result.read(Run(Folder.at(tmp_path)))
+        Result.read(open_run(Folder.at(tmp_path)))
 
     assert_same(finish(start(tmp_path, random_state=None)), expected)
-    assert sorted(executed) == ["repeat-1", "summary-3"]
+    assert sorted(executed) == ["repeat-1", "verdicts-1"]
 
 
 @pytest.mark.parametrize("damage", ["flip", "remove", "empty"])
@@ -171,7 +174,7 @@ def test_a_late_attempt_does_not_revive_a_deleted_run(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    manifest = start(tmp_path).manifest | {"format_version": 2}
+    manifest = start(tmp_path).manifest | {"format_version": FORMAT_VERSION + 1}
     (tmp_path / "run.json").write_text(json.dumps(manifest))
-    with pytest.raises(StoreError, match=r"format 2.*upgrade"):
-        Run(Folder.at(tmp_path))
+    with pytest.raises(StoreError, match=r"is in format.*upgrade"):
+        open_run(Folder.at(tmp_path))

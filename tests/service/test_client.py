@@ -98,8 +98,8 @@ def test_a_remote_run_writes_what_a_local_one_does(embedded, command, tmp_path):
     assert {path.name for path in there.iterdir()} == {path.name for path in here.iterdir()}
     for name in ("embedding.csv", "manifest.json"):
         assert (there / name).read_text() == (here / name).read_text()
-    with pytest.raises(StoreError, match="already holds a run"):
-        command(*run, here, "--server", embedded.url)
+    with pytest.raises(StoreError, match="different run"):
+        command(*run, here, "--server", embedded.url, "--perplexity", 5)
 
     id, *_, name = command("jobs", "list", "--limit", 1).split()
     assert name == "cells.csv"

@@ -75,7 +75,7 @@ def test_ids_labels_sparse_data_and_a_map_to_compare_arrive_as_given(service):
     local = EnsembleTSNE(**QUICK).fit(sparse, LABELS, compare=X[:, :2]).result_
     assert_same_maps(result, local)
     assert result.manifest == local.manifest
-    assert list(result.manifest["given"]) == ["compare"]
+    assert "compare" in result.maps
 
 
 def test_a_given_map_is_matched_to_the_rows_by_id(service):

@@ -25,10 +25,10 @@ from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.datasets import ReceivedFile, ingest
 from tsnemble.service.dispatch import advance
 from tsnemble.service.leases import Attempt, Lease
-from tsnemble.service.records import new_id
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
+from tsnemble.store.records import new_id
 
 
 class Bench:
@@ -69,7 +69,7 @@ def test_sweeps_by_several_servers_do_not_pile_messages_up(bench):
     job = bench.job()
     for one in [bench.sweeper(), bench.sweeper()] * 3:
         one.sweep()
-    assert bench.queue.waiting() == {f"{job.id}.affinities.0"}
+    assert bench.queue.waiting() == {f"{job.id}.neighbours.0"}
     with redis.Redis.from_url(bench.settings.broker_url.get_secret_value()) as client:
         assert sum(map(client.llen, client.scan_iter(_type="list"))) == 1
 
@@ -78,13 +78,13 @@ def test_a_lease_lasts_while_it_is_renewed(bench):
     job, one = bench.job(), bench.sweeper()
     for beat in range(8):
         lease = Lease(host="far", pid=1, beat=beat)
-        bench.store.leases.write(Attempt(job.id, "affinities").name, lease)
+        bench.store.leases.write(Attempt(job.id, "neighbours").name, lease)
         one.sweep()
         time.sleep(0.1)
     assert not bench.queue.waiting()
     time.sleep(0.5)
     one.sweep()
-    assert bench.queue.waiting() == {f"{job.id}.affinities.1"}
+    assert bench.queue.waiting() == {f"{job.id}.neighbours.1"}
 
 
 def test_the_shorter_job_is_the_more_urgent(bench):
@@ -107,11 +107,11 @@ def test_a_damaged_job_holds_up_no_other(bench):
     damaged, sound = bench.job(), bench.job()
     damaged.run.folder.write("run.json", b"{")
     bench.sweeper().sweep()
-    assert bench.queue.waiting() == {f"{sound.id}.affinities.0"}
+    assert bench.queue.waiting() == {f"{sound.id}.neighbours.0"}
 
 
 def test_the_data_counts_towards_a_jobs_memory(bench):
-    bench.settings = Settings(**bench.cluster.settings, max_memory_bytes=2**26 + 2**28 + 10**7)
+    bench.settings = Settings(**bench.cluster.settings, max_memory_bytes=2**26 + 10**7)
     bench.job(blobs(120, 10)[0])
     with pytest.raises(InputError, match="MAX_MEMORY_BYTES"):
         bench.job(blobs(120, 10_000)[0])
@@ -119,10 +119,10 @@ def test_the_data_counts_towards_a_jobs_memory(bench):
 
 def test_a_job_never_mixes_two_releases(bench, monkeypatch):
     job = bench.job()
-    monkeypatch.setattr("tsnemble.service.stored_job._RELEASE", "99.0")
+    monkeypatch.setattr("tsnemble.pipeline.opening.RELEASE", "99.0")
     with pytest.raises(ConflictError, match=r"99\.0 cannot go on"):
         extend(bench.store, bench.settings, job.id, 1, None)
-    perform(bench.settings, Attempt(job.id, "affinities"))
+    perform(bench.settings, Attempt(job.id, "neighbours"))
     assert "99.0 cannot go on" in job.status().error
 
 
@@ -201,7 +201,7 @@ def test_a_cancel_ends_a_task_that_is_inside_a_long_call(bench):
 import time
 from tsnemble.service import runner
 runner.execute = lambda *_: time.sleep(600)
-runner.perform(runner.Settings(), runner.Attempt({job.id!r}, "affinities"))
+runner.perform(runner.Settings(), runner.Attempt({job.id!r}, "neighbours"))
 """
     process = bench.cluster.launch(sys.executable, "-c", script)
     try:

@@ -139,7 +139,7 @@ def test_another_kind_of_url_is_not_taken_for_a_folder(url, tmp_path, monkeypatc
 
 
 def test_a_service_refuses_a_newer_store(disk):
-    disk.write("service.json", b'{"format_version": 2}')
+    disk.write("service.json", b'{"format_version": 99}')
     with pytest.raises(StoreError, match="upgrade tsnemble"):
         Catalogue(disk).mark()
 

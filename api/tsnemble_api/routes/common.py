@@ -1,10 +1,13 @@
 """Parameters that several routes take."""
 
+import pathlib
+import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import Header, Path, Query
+from fastapi import Header, Path, Query, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from tsnemble.errors import CorruptError, NotFoundError
@@ -45,3 +48,11 @@ class JobPaging(Paging):
 
 
 Paged = Annotated[Paging, Query()]
+
+
+async def saved(upload: UploadFile, path: pathlib.Path) -> pathlib.Path:
+    """An upload is spooled to a file with no name, and another process needs one that has."""
+    with path.open("wb") as file:
+        await run_in_threadpool(shutil.copyfileobj, upload.file, file, 2**20)
+    await upload.close()
+    return path

@@ -1,7 +1,5 @@
 """Uploading, listing and removing data."""
 
-import shutil
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
@@ -13,10 +11,10 @@ from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DatasetInfo, DatasetPage
 from tsnemble.service.child import ChildLost
 from tsnemble.service.datasets import ReceivedFile, Upload, ingest, remove_dataset
-from tsnemble.service.records import new_id
+from tsnemble.store.records import new_id
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdInPath, Paged
+from tsnemble_api.routes.common import IdInPath, Paged, saved
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -43,8 +41,8 @@ async def upload_dataset(
     """Read a file into the store, and say what was read."""
     name = (form.file.filename or "upload")[:200]
     options = ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
-    path = await _saved(form.file, scratch / "data")
-    labels = await _saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
+    path = await saved(form.file, scratch / "data")
+    labels = await saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
     file = ReceivedFile(path, name, options, labels, tuple(form.reading), form.for_one_job)
     id = new_id()
     try:
@@ -77,11 +75,3 @@ def get_dataset(dataset: IdInPath, backend: TheBackend) -> DatasetInfo:
 def delete_dataset(dataset: IdInPath, backend: TheBackend) -> None:
     """Refused while a job on it is unfinished. Finished jobs keep their results."""
     Upload(backend.store, dataset).delete()
-
-
-async def _saved(upload: UploadFile, path: Path) -> Path:
-    """An upload is spooled to a file with no name, and another process needs one that has."""
-    with path.open("wb") as file:
-        await run_in_threadpool(shutil.copyfileobj, upload.file, file, 2**20)
-    await upload.close()
-    return path

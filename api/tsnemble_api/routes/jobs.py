@@ -2,14 +2,19 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field
 
+from tsnemble.errors import InputError
+from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobPage, JobRequest, JobStatus, MoreRepeats
 from tsnemble.service import admission
+from tsnemble.service.datasets import ReceivedFile
 from tsnemble.service.stored_job import StoredJob, delete_job
-from tsnemble_api.backend import TheBackend
+from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdempotencyKey, IdInPath, JobPaging
+from tsnemble_api.routes.common import IdempotencyKey, IdInPath, JobPaging, saved
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -60,6 +65,42 @@ def add_repeats(
     larger = admission.extend(backend.store, backend.settings, job, body.n_repeats, idempotency_key)
     backend.dispatch(larger)
     return larger.status()
+
+
+class JudgeForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    labels_file: UploadFile | None = Field(None, description="a table or an .npy file of labels")
+    labels: str | None = Field(None, description="the column of that table that holds them")
+    compare_file: UploadFile | None = Field(None, description="another map of the same rows")
+
+
+@router.post("/{job}/judge", responses=documented(400, 404, 409, 413, 429))
+async def judge_job(
+    job: IdInPath,
+    form: Annotated[JudgeForm, Form(media_type="multipart/form-data")],
+    backend: TheBackend,
+    scratch: Scratch,
+) -> JobStatus:
+    """Judge other labels, or compare another map, on the job's maps. What is not sent stays."""
+
+    async def received(upload: UploadFile | None, name: str) -> ReceivedFile | None:
+        if upload is None:
+            return None
+        return ReceivedFile(
+            await saved(upload, scratch / name), name, ReadOptions(labels=form.labels)
+        )
+
+    def dispatch() -> JobStatus:
+        backend.dispatch(revised := StoredJob(backend.store, job))
+        return revised.status()
+
+    if not (form.labels_file or form.compare_file):
+        raise InputError("Send a labels_file, a compare_file, or both.")
+    labels = await received(form.labels_file, "labels_file")
+    compare = await received(form.compare_file, "compare_file")
+    await backend.readers.call(admission.judge, backend.settings, job, labels, compare)
+    return await run_in_threadpool(dispatch)
 
 
 @router.post("/{job}/cancel", responses=documented(404))

@@ -37,9 +37,13 @@ class _Download:
     n_repeats: Annotated[
         int | None, Query(ge=2, description="An extended ensemble as it was at this size.")
     ] = None
+    revision: Annotated[
+        int | None, Query(ge=1, description="The job as it was at this revision.")
+    ] = None
 
     async def __call__(self, kind: str, write: Callable[..., None], *more: Any) -> FileResponse:
-        target, job = self.scratch / "download", (self.backend.settings, self.job, self.n_repeats)
+        target = self.scratch / "download"
+        job = self.backend.settings, self.job, self.revision, self.n_repeats
         await self.backend.writers.call(exports.export, *job, write, target, *more)
         name = None if kind in ("json", "html") else f"{self.job}.{kind}"
         return FileResponse(target, media_type=_MEDIA_TYPES[kind], filename=name)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tsnemble.cli.options import FOLDER
 from tsnemble.errors import ConflictError
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def show(client: "Client", id: str) -> None:
 
 @jobs.command()
 @click.argument("id")
-@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), required=True)
+@click.option("-o", "--output", type=FOLDER, required=True)
 @click.option("-q", "--quiet", is_flag=True, help="show no progress")
 @_with_client
 def fetch(client: "Client", id: str, output: Path, quiet: bool) -> None:

@@ -7,20 +7,27 @@ from typing import Any
 import click
 import h5py
 
-from tsnemble.cli.output import check_can_annotate, check_is_ours, write_results
+from tsnemble.cli.output import check_can_write, write_results
 from tsnemble.cli.request import Request
 from tsnemble.dataset import Dataset, as_dataset
-from tsnemble.errors import InputError
+from tsnemble.errors import Cancelled, InputError, StoreError
 from tsnemble.params import PARAMS, validated
-from tsnemble.pipeline.given import in_order_of
+from tsnemble.pipeline.opening import check_release, open_run
+from tsnemble.pipeline.tasks import task_name
+from tsnemble.pipeline.validation import in_order_of, parse_request
+from tsnemble.progress import show_progress
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import read_dataset
 from tsnemble.result import Result
+from tsnemble.store.folder import Folder
+from tsnemble.store.location import STORE_NAME
+from tsnemble.store.run import MANIFEST, read_manifest
 
 
 def map_digits(request: Request) -> None:
     from sklearn.datasets import load_digits
 
+    _check_folder(request.output)
     dataset = as_dataset(*load_digits(return_X_y=True))
     write_results(_compute(request, dataset, {}, "digits"), request.output)
 
@@ -30,39 +37,64 @@ def map_file(file: Path, request: Request) -> None:
     if request.extend and "n_repeats" not in request.params:
         raise InputError("--extend needs --n-repeats: how many there are to be in all.")
     maps = {}
-    if (init := Path(request.params.get("init", "pca"))).suffix:
+    if (init := Path(request.params.get("init", "pca")).expanduser()).suffix:
         maps["init"] = _read_map(init)
     typed = {name: text for name, text in request.params.items() if name not in maps}
     PARAMS[request.kind].parse(typed)
     reading = validated(ReadOptions, request.reading)
     if request.compare:
         maps["compare"] = _map_to_compare(request.compare, file)
-    if is_h5ad := h5py.is_hdf5(file):
-        check_can_annotate(file, request.output)
+    _check_folder(request.output, h5ad := file if h5py.is_hdf5(file) else None)
 
     dataset = read_dataset(file, reading, labels_file=request.labels_file)
     result = _compute(request, dataset, maps, file.name)
-    write_results(result, request.output, file if is_h5ad else None)
+    write_results(result, request.output, h5ad)
+
+
+def _check_folder(output: Path, h5ad: Path | None = None) -> None:
+    if (output / STORE_NAME / MANIFEST).exists():
+        check_release(read_manifest(Folder.at(output / STORE_NAME)))
+    check_can_write(output, h5ad)
 
 
 def _compute(request: Request, dataset: Dataset, maps: dict[str, Dataset], name: str) -> Result:
     click.echo("\n".join(dataset.reading))
-    check_is_ours(request.output)
     values: dict[str, Any] = request.params | {
         role: in_order_of(dataset.ids, given.features, given.ids) for role, given in maps.items()
     }
-    if request.server:
+    if request.server and request.extend:
+        raise InputError("To add repeats on a server, use `tsnemble jobs extend ID COUNT`.")
+    store = request.output / STORE_NAME
+    # A result that a server has sent holds all that other labels need.
+    if request.server and not _holds_result(store):
         from tsnemble.cli.remote import compute_remotely
 
         return compute_remotely(request, dataset, values, name)
-    from tsnemble.cli.local import compute_locally
+    from tsnemble.local_run import run_locally
+    from tsnemble.numerics.threads import open_threads
 
-    return compute_locally(request, dataset, values)
+    params, supplied = parse_request(request.kind, values, dataset.shape[0])
+    try:
+        with open_threads(request.n_jobs) as threads, show_progress(not request.quiet) as listener:
+            return run_locally(
+                store, params, dataset, supplied, threads, listener, extend=request.extend
+            )
+    except KeyboardInterrupt:
+        raise Cancelled("Stopped. The same command resumes from the finished tasks.") from None
+
+
+def _holds_result(store: Path) -> bool:
+    if not (store / MANIFEST).exists():
+        return False
+    run = open_run(Folder.at(store))
+    if not run.has(task_name("summary", run.plan.size)):
+        raise StoreError(f"{store.parent} already holds an unfinished run: choose another folder.")
+    return True
 
 
 def _map_to_compare(name: str, file: Path) -> Dataset:
-    if Path(name).suffix or Path(name).is_file():
-        return _read_map(Path(name))
+    if (path := Path(name).expanduser()).suffix or path.is_file():
+        return _read_map(path)
     try:
         return read_dataset(file, ReadOptions(use_rep=name))
     except InputError as error:

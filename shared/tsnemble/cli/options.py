@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -14,6 +15,17 @@ class _Field(click.Option):
     def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.heading = heading
+
+
+class UserPath(click.Path):
+    """A shell leaves the ~ in `--output=~/maps` as it is."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(Path(value).expanduser(), param, ctx)
+
+
+FILE = UserPath(exists=True, dir_okay=False, path_type=Path)
+FOLDER = UserPath(file_okay=False, path_type=Path)
 
 
 class CommandWithHeadings(click.Command):

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import click
 
+from tsnemble.cli.output_folder import OutputFolder
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import StoreError
 from tsnemble.report.findings import findings
 from tsnemble.report.result_data import side_by_side
-from tsnemble.result import STORE_NAME, Result
+from tsnemble.result import Result
+from tsnemble.store.location import exclusively
 
 _ANNOTATED = "annotated.h5ad"
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
@@ -23,42 +25,30 @@ _WRITERS: dict[str, Callable[[Result, Path], object]] = {
 }
 
 
-def check_is_ours(folder: Path) -> None:
-    """Refuse a folder in which we would write over files that no run of ours is behind."""
-    if _holds_run(folder):
-        return
-    taken = [name for name in _WRITERS if (folder / name).exists()]
-    # A run that was killed as it began may have left a part of its run.json.
-    inside = (folder / STORE_NAME).glob("*")
-    taken += [STORE_NAME for path in inside if not path.name.startswith("run.json")]
-    if taken:
-        raise StoreError(
-            f"{folder} already holds {taken[0]}, of no run here: choose another folder."
-        )
-
-
-def check_can_annotate(h5ad: Path, folder: Path) -> None:
-    """The copy of an .h5ad file replaces only an earlier copy of ours."""
-    copy = folder / _ANNOTATED
-    if copy.exists() and (copy.samefile(h5ad) or not _holds_run(folder)):
+def check_can_write(folder: Path, h5ad: Path | None = None) -> None:
+    """Refuse a folder in which `write_results` would replace something of the user's."""
+    OutputFolder(folder).check([*_WRITERS, *[_ANNOTATED] * bool(h5ad)])
+    if h5ad and (copy := folder / _ANNOTATED).exists() and copy.samefile(h5ad):
         raise StoreError(f"{copy} would be written over: choose another folder.")
 
 
 def write_results(result: Result, folder: Path, h5ad: Path | None = None) -> None:
-    """Each file appears whole or not at all. An `h5ad` file is copied, with the map in it."""
+    """An `h5ad` file is copied, with the map in it."""
     _summarise(result)
-    writers = dict(_WRITERS)
-    if result.groups.empty:
-        del writers["groups.csv"]
+    writers, output = dict(_WRITERS), OutputFolder(folder)
     if h5ad:
         from tsnemble.single_cell import write_annotated_copy
 
         writers[_ANNOTATED] = partial(write_annotated_copy, h5ad)
-    click.echo(f"Wrote {folder / STORE_NAME}")
-    for name, write in writers.items():
-        write(result, unfinished := folder / f".{name}.part")
-        unfinished.replace(folder / name)
-        click.echo(f"Wrote {folder / name}")
+    with exclusively(output.store):
+        check_can_write(folder, h5ad)  # again, since the run may have taken hours
+        if result.groups.empty:
+            del writers["groups.csv"]
+            (folder / "groups.csv").unlink(missing_ok=True)  # it spoke of earlier labels
+        click.echo(f"Wrote {output.store}")
+        for name, write in writers.items():
+            output.write(name, partial(write, result))
+            click.echo(f"Wrote {folder / name}")
     click.echo(f"\nOpen {folder / 'report.html'} to see the findings in full.")
 
 
@@ -72,7 +62,3 @@ def _summarise(result: Result) -> None:
     for note in result.manifest["notes"]:
         click.echo(f"Note: {note}")
     click.echo()
-
-
-def _holds_run(folder: Path) -> bool:
-    return (folder / STORE_NAME / "run.json").exists()

@@ -6,13 +6,10 @@ from typing import Any
 
 import click
 
-from tsnemble.cli.options import CommandWithHeadings, options_from
+from tsnemble.cli.options import FILE, FOLDER, CommandWithHeadings, options_from
 from tsnemble.cli.request import Request
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.readers.options import ReadOptions
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _mapping_a_file(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,16 +24,16 @@ def _mapping_a_file(command: Callable[..., None]) -> Callable[..., None]:
             help="another map of these rows, to score beside ours: a file, or a matrix in FILE "
             "such as X_umap",
         ),
-        click.option("--labels-file", type=_FILE, help="take the labels from this table"),
-        click.option("-o", "--output", type=_FOLDER, required=True, help="the folder to write"),
-        click.argument("file", type=_FILE),
+        click.option("--labels-file", type=FILE, help="take the labels from this table"),
+        click.option("-o", "--output", type=FOLDER, required=True, help="the folder to write"),
+        click.argument("file", type=FILE),
     ):
         command = decorate(command)
     return command
 
 
 @click.command()
-@click.option("-o", "--output", type=_FOLDER, default="tsnemble-demo", show_default=True)
+@click.option("-o", "--output", type=FOLDER, default="tsnemble-demo", show_default=True)
 def demo(output: Path) -> None:
     """Run an ensemble on scikit-learn's handwritten digits."""
     from tsnemble.cli.mapping import map_digits
@@ -52,7 +49,8 @@ def run(file: Path, **options: Any) -> None:
     """Map FILE many times, and report what held.
 
     FILE is a CSV, TSV, xlsx, Parquet, .npy, .npz, .mtx or .h5ad file with a row for each sample.
-    An interrupted run resumes when the same command is given again.
+    An interrupted run resumes when the same command is given again. With other labels or
+    another map to compare, it reuses the finished maps.
 
     Example: tsnemble run cells.h5ad -o out --labels cell_type
     """

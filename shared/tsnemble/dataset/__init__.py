@@ -35,7 +35,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """The SHA-256 of the features, ids and labels."""
+        """The SHA-256 of the features and ids. Labels are no part of it: they change no map."""
         x = self.features
         sha = hashlib.sha256(f"{x.shape}{x.dtype}".encode())
         if isinstance(x, np.ndarray):
@@ -45,8 +45,7 @@ class Dataset:
                 for start in range(0, len(index), BLOCK):
                     sha.update(index[start : start + BLOCK].astype(np.int64).data)
             sha.update(np.ascontiguousarray(x.data).data)
-        for names in (self.ids, self.labels):
-            sha.update(repr(None if names is None else names.tolist()).encode())
+        sha.update(repr(None if self.ids is None else self.ids.tolist()).encode())
         return sha.hexdigest()
 
 

@@ -1,38 +1,46 @@
 """Run one task: the step that the local executor and a worker have in common."""
 
 from collections.abc import Callable
+from typing import Any
 
 from tsnemble.numerics.threads import Threads
-from tsnemble.pipeline import check_stages, map_stages, matrix_stages, summary_stage
-from tsnemble.pipeline.tasks import Task
-from tsnemble.pipeline.workspace import Workspace
-from tsnemble.store.run import Output
+from tsnemble.pipeline.distance_matrix import DistanceMatrix
+from tsnemble.pipeline.preparation import prepare
+from tsnemble.pipeline.stages import checking, distances, graph, maps, summary
+from tsnemble.pipeline.tasks import Input, Task
+from tsnemble.pipeline.workspace import Context, Stored, StoredSeries, Workspace
+from tsnemble.store.run import Output, Run
 
-_STAGES: dict[str, Callable[[Workspace, Task, Threads], Output]] = {
-    stage.__name__: stage
-    for stage in (
-        map_stages.affinities,
-        map_stages.embedding,
-        map_stages.repeat,
-        map_stages.spectral,
-        map_stages.best_refined,
-        map_stages.consensus,
-        matrix_stages.median,
-        matrix_stages.classical_mds,
-        matrix_stages.metric_mds,
-        check_stages.groups,
-        check_stages.measures,
-        summary_stage.summary,
-    )
-}
+_STAGES: list[Callable[..., Output]] = [
+    *(graph.neighbours, graph.affinities),
+    *(maps.repeat, maps.spectral, maps.best, maps.best_refined, maps.consensus),
+    *(distances.median, distances.classical_mds, distances.metric_mds),
+    *(summary.summary, summary.comparison),
+    *(checking.measures, checking.verdicts),
+]
 
 
-def execute(work: Workspace, task: Task, threads: Threads) -> None:
+def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> None:
     """Compute the task and publish it. If `threads.watch` raises, nothing is published.
 
     A `CorruptError` names an earlier task whose output is damaged: retract that one, and go on.
     """
-    output = _STAGES[task.stage](work, task, threads)
+
+    def stored(source: Input) -> Any:
+        if isinstance(source, list):
+            return StoredSeries(run, list(map(stored, source)))
+        name = source.name if isinstance(source, Task) else source
+        return name and Stored(run, name, workspace)
+
+    arguments = {name: stored(source) for name, source in task.inputs.items()}
+    if "data" in task.uses:
+        arguments["data"] = workspace.prepared or prepare(
+            workspace.load_features(), run.params, threads
+        )
+    if "matrix" in task.uses:
+        arguments["matrix"] = DistanceMatrix(run, workspace.tiles)
+    stage = next(stage for stage in _STAGES if stage.__name__ == task.stage)
+    output = stage(Context(run.params, run.plan, run.shape[0], task.index, threads), **arguments)
     threads.watch()
-    if work.run.publish(task.name, output):
-        work.remember(task.name, output)
+    if run.publish(task.name, output):
+        workspace.remember(task.name, output)

@@ -9,12 +9,13 @@ import psutil
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
-from tsnemble.params import RECALL_NEIGHBOURS, EnsembleParams, MapParams
-from tsnemble.pipeline.tasks import MedianLayout
+from tsnemble.params import RECALL_NEIGHBOURS, MapParams
+from tsnemble.pipeline.tiling import Tiling
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 _ROWS_PER_TASK = 600  # more maps at once than this allows would mostly pass the GIL around
 _BYTES_PER_MAP_ROW = 400
+_BYTES_PER_ITERATION = 100  # of the schedule
 
 
 def affinity_bytes(params: MapParams, n_rows: int) -> int:
@@ -25,31 +26,28 @@ def affinity_bytes(params: MapParams, n_rows: int) -> int:
     return 40 * n_rows * min(n_rows, neighbours)
 
 
-def map_bytes(n_rows: int) -> int:
+def map_bytes(params: MapParams, n_rows: int) -> int:
     """What one map takes while it is optimised and scored."""
-    return n_rows * _BYTES_PER_MAP_ROW + 2**26
+    return n_rows * _BYTES_PER_MAP_ROW + (params.max_iter or 0) * _BYTES_PER_ITERATION + 2**26
 
 
 def peak_bytes(params: MapParams, n_rows: int) -> int:
     """The least memory in which a run with resolved `params` works, apart from its data."""
     shared = affinity_bytes(params, n_rows)
-    later = map_bytes(n_rows)
-    if isinstance(params, EnsembleParams):
-        later += 8 * params.n_repeats * n_rows * params.n_components + TILE_CACHE_BYTES
+    maps = 12 * params.n_maps * n_rows * params.n_components
+    later = map_bytes(params, n_rows) + maps + min(TILE_CACHE_BYTES, matrix_bytes(params, n_rows))
     return max(shared, shared // 2 + later)
 
 
 def matrix_bytes(params: MapParams, n_rows: int) -> int:
     """The room that the distance matrix takes in the store."""
-    if not isinstance(params, EnsembleParams):
-        return 0
-    return 4 * n_rows * MedianLayout.of(params, n_rows).n_columns
+    return 4 * n_rows * Tiling.of(params, n_rows).n_columns
 
 
 def tasks_that_fit(params: MapParams, n_rows: int) -> int:
     """How many tasks one process should run at once."""
     spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
-    return 1 + min(max(0, int(spare) // map_bytes(n_rows)), n_rows // _ROWS_PER_TASK)
+    return 1 + min(max(0, int(spare) // map_bytes(params, n_rows)), n_rows // _ROWS_PER_TASK)
 
 
 def search_bytes(params: MapParams, n_rows: int, n_values: int) -> int:
@@ -67,6 +65,8 @@ def check_memory(params: MapParams, features: Matrix) -> None:
     advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
     if search > work:
         advice = "reduce the data with pca_components"
+    if (params.max_iter or 0) * _BYTES_PER_ITERATION > work / 2:
+        advice = "lower max_iter"
     raise InputError(
         f"This run needs about {_gib(work + search)} of memory, but has {_gib(present)}: {advice}."
     )

@@ -1,9 +1,11 @@
-"""Run a graph's tasks on this machine's threads."""
+"""Run a plan's tasks on this machine's threads."""
 
 import threading
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from tsnemble.errors import Cancelled, CorruptError
 from tsnemble.numerics.threads import Threads
@@ -11,20 +13,32 @@ from tsnemble.pipeline.execute import execute
 from tsnemble.pipeline.limits import tasks_that_fit
 from tsnemble.pipeline.tasks import Task, progress_of, ready, tasks_of
 from tsnemble.pipeline.workspace import Workspace
-from tsnemble.progress import Listener, ignore_progress
-from tsnemble.store.run import INPUTS
+from tsnemble.progress import Listener
+from tsnemble.store.run import Run
 
+_T = TypeVar("_T")
 _MOST_REPAIRS = 3  # of one task; more than that, and the disk is at fault
+_STOPPING_SECONDS = 1.0  # for tasks to stop before the folder is let go
 
 
-def run_locally(work: Workspace, threads: Threads, listener: Listener = ignore_progress) -> None:
-    """Run what is not done. On an error or Ctrl-C, the running tasks stop at their next block."""
+def run_tasks(
+    start: Callable[[], Run],
+    read: Callable[[Run], _T],
+    workspace: Workspace,
+    threads: Threads,
+    listener: Listener,
+) -> _T:
+    """Run what is not done, and `read` the result. Whatever is found damaged is made again.
+
+    `start` opens the run, and publishes what came with the request if that is missing. On an error
+    or Ctrl-C, the running tasks stop at their next block.
+    """
     assert threads.pool, "they are from open_threads"
-    run, params = work.run, work.run.params()
-    tasks, done = tasks_of(params, run.shape[0]), run.done()
-    slots = min(threads.size, tasks_that_fit(params, run.shape[0]))
+    run = start()
+    tasks, done = tasks_of(run), run.done()
+    slots = min(threads.size, tasks_that_fit(run.params, run.shape[0]))
     running: dict[Future[None], str] = {}
-    seen: dict[str, dict[str, str | None]] = {}  # what was done when each running task began
+    seen: dict[str, dict[str, Any]] = {}  # what was done when each running task began
     shares: dict[str, float] = {}
     repairs: Counter[str] = Counter()
     stopped = threading.Event()
@@ -36,15 +50,28 @@ def run_locally(work: Workspace, threads: Threads, listener: Listener = ignore_p
             if share is not None:
                 shares[task.name] = share
 
-        execute(work, task, replace(threads, watch=watch))
+        execute(run, task, workspace, replace(threads, watch=watch))
+
+    def repair(error: CorruptError, before: dict[str, Any]) -> set[str]:
+        if error.task is None:
+            raise error
+        repairs[error.task] += run.retract_if_unchanged(error.task, before)
+        if repairs[error.task] > _MOST_REPAIRS:
+            raise error
+        return start().done()
 
     try:
-        while running or ready(tasks, done):
+        while True:
             waiting = [task for task in ready(tasks, done) if task.name not in running.values()]
             for task in waiting[: slots - len(running)]:
                 seen[task.name] = run.done_versions()
                 running[threads.pool.submit(attempt, task)] = task.name
             listener(progress_of(tasks, done, shares))
+            if not running:
+                try:
+                    return read(run)
+                except CorruptError as error:
+                    done = repair(error, run.done_versions())
             for future in wait(running, 0.2, FIRST_COMPLETED).done:
                 name = running.pop(future)
                 before = seen.pop(name)
@@ -52,12 +79,7 @@ def run_locally(work: Workspace, threads: Threads, listener: Listener = ignore_p
                     future.result()
                     done.add(name)
                 except CorruptError as error:
-                    if (damaged := error.task) is None or damaged == INPUTS:
-                        raise
-                    repairs[damaged] += run.retract_if_unchanged(damaged, before)
-                    if repairs[damaged] > _MOST_REPAIRS:
-                        raise
-                    done = run.done()
-        listener(progress_of(tasks, done, shares))
+                    done = repair(error, before)
     finally:
         stopped.set()
+        wait(running, _STOPPING_SECONDS)

@@ -1,4 +1,4 @@
-"""How parameters turn data into a map. The stages and `TSNE` both follow these steps."""
+"""How parameters turn data into affinities and a start, in the stages and in `TSNE` alike."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities.graph import Affinities, dense_affinities, sparse_affinities
+from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.neighbours.metrics import Metric, space_of
 from tsnemble.numerics.neighbours.pca import Projection
 from tsnemble.numerics.neighbours.precomputed import looks_like_distances
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.optimiser.initialization import pca_start, random_start, spectral_start
 from tsnemble.numerics.threads import Threads
-from tsnemble.params import MapParams
+from tsnemble.params import MapParams, linked_neighbours, scored_neighbours
+from tsnemble.plan import Member
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Prepared:
     projection: Projection | None
     metric: Metric
     metric_options: Mapping[str, Any] | None
+    warnings: list[str]
 
     def space(self) -> Space:
         """A new one each time, since it holds a copy of the rows."""
@@ -47,33 +51,47 @@ def prepare(
     metric_options: Mapping[str, Any] | None = None,
 ) -> Prepared:
     """`metric` and `metric_options` are for what `params` cannot hold, such as a function."""
-    projection = None
+    projection, warnings = None, []
+    if params.metric != "precomputed" and looks_like_distances(features):
+        warnings.append(
+            "The data looks like a distance matrix: if it is one, use metric='precomputed'."
+        )
     if params.pca_components:
         projection = Projection.fit(features, params.pca_components, threads)
         features = projection.apply(features, threads)
-    return Prepared(features, projection, metric or params.metric, metric_options)
+    return Prepared(features, projection, metric or params.metric, metric_options, warnings)
 
 
-def warnings_about(features: Matrix, params: MapParams) -> list[str]:
-    if params.metric == "precomputed" or not looks_like_distances(features):
-        return []
-    return ["The data looks like a distance matrix: if it is one, use metric='precomputed'."]
-
-
-def affinities_of(data: Prepared, params: MapParams, threads: Threads) -> Affinities:
+def neighbours_of(data: Prepared, params: MapParams, threads: Threads) -> Neighbours:
     assert params.perplexity, "the parameters are resolved"
-    build = dense_affinities if params.method == "exact" else sparse_affinities
-    return build(data.space(), params.perplexity, threads)
+    space = data.space()
+    linked = linked_neighbours(len(space), params.perplexity)
+    return Neighbours.of(space, linked, max(linked, scored_neighbours(len(space))), threads)
+
+
+def affinities_of(
+    neighbours: Neighbours, data: Prepared | None, params: MapParams, threads: Threads
+) -> Affinities:
+    """Only the exact method looks at `data`."""
+    assert params.perplexity, "the parameters are resolved"
+    if data and params.method == "exact":
+        return dense_affinities(data.space(), neighbours, params.perplexity, threads)
+    return sparse_affinities(neighbours, params.perplexity, threads)
+
+
+def pca_start_of(data: Prepared, member: Member, params: MapParams, threads: Threads) -> Floats:
+    return pca_start(
+        data.features, params.n_components, np.random.default_rng(member.seed), threads
+    )
 
 
 def start_of(
-    params: MapParams, affinities: Affinities, data: Prepared | None, threads: Threads
-) -> Floats:
-    """The start that `params.init` names. Only the PCA start looks at `data`."""
-    rng, dims = np.random.default_rng(params.random_state), params.n_components
-    if params.init == "random":
-        return random_start(len(affinities.order), dims, rng)
-    if params.init == "spectral":
-        return spectral_start(affinities, dims, rng, threads)
-    assert data, "the PCA start needs the data"
-    return pca_start(data.features, dims, rng, threads)
+    affinities: PackedAffinities, member: Member, params: MapParams, threads: Threads
+) -> tuple[Floats, list[str]]:
+    """A random or a spectral start, with what the user should know of it."""
+    rng, dims = np.random.default_rng(member.seed), params.n_components
+    if member.init == "random":
+        return random_start(member.rows, dims, rng), []
+    start, converged = spectral_start(affinities, dims, rng, threads)
+    note = "The spectral start did not converge, so that map began partly at random."
+    return start, [] if converged else [note]

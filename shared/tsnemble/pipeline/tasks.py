@@ -1,101 +1,126 @@
-"""Which tasks make a run, and what each needs first. Light enough for the API to import.
+"""Which tasks carry out a plan, and what each is handed. Light enough for the API to import.
 
-    affinities ─┬ repeats ─┬ median tiles ─ classical MDS ─ metric MDS ─ consensus ─ measures ─┐
-                │          ├ best refined ─────────────────────────────────────────────────────┤
-                │          └ groups ───────────────────────────────────────────────────────────┤
-                └ spectral ────────────────────────────────────────────────────────────── summary
+    neighbours ─ affinities ─┬ repeats ─┬ median ─ classical MDS ─ metric MDS ─ consensus ─┐
+                             │          └ best ─ best refined ─────────────────────────────┤
+                             └ spectral ───────────────────────────────────────────────────┤
+                                       verdicts ─ comparison ─ summary and measures ───────┘
 
-A task that depends on the number of repeats has it in its name. So resuming, recovering and adding
-repeats are one operation: run what is not done.
+A task's name holds whatever its output depends on that a revision can change. So resuming,
+recovering, adding repeats and changing the labels are one operation: run what is not done.
 """
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
+from typing import Literal, TypeAlias
 
-from tsnemble.params import EnsembleParams, MapParams
+from tsnemble.params import MapParams
+from tsnemble.pipeline.tiling import Tiling
+from tsnemble.plan import Member, Plan
 from tsnemble.progress import StageProgress
+from tsnemble.store.run import INPUTS, Run
 
-N_LANDMARKS = 256
-_TILE_VALUES = 2**22
-_MOST_MEDIAN_TASKS = 32
+# A task, several of one stage, or the name of an output that came with the request.
+Input: TypeAlias = "Task | list[Task] | str | None"
+Uses: TypeAlias = tuple[Literal["data", "matrix"], ...]  # the user's rows; the distance matrix
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
+    """A call of the function `stage`, whose keyword arguments are `inputs` and `uses`."""
+
     stage: str
-    size: int | None = None  # the number of repeats that it combines
-    index: int | None = None  # among its stage's tasks
-    needs: tuple[str, ...] = ()
+    key: tuple[int | str, ...] = ()  # tells it from the stage's other tasks
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    uses: Uses = ()
+    index: int = 0  # among its stage's tasks in this plan
     weight: float = 1.0  # its work, roughly, in maps
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return task_name(self.stage, self.size, self.index)
+        return task_name(self.stage, *self.key)
+
+    @cached_property
+    def needs(self) -> set[str]:
+        """The tasks that must be done first."""
+        lists = (each if isinstance(each, list) else [each] for each in self.inputs.values())
+        return {task.name for tasks in lists for task in tasks if isinstance(task, Task)}
 
 
-def task_name(stage: str, *numbers: int | None) -> str:
-    return "-".join([stage, *(str(number) for number in numbers if number is not None)])
+def task_name(stage: str, *key: int | str) -> str:
+    return "-".join(map(str, [stage, *key]))
 
 
-def repeat_names(size: int) -> list[str]:
-    return [task_name("repeat", index) for index in range(size)]
+def repeat_name(index: int) -> str:
+    return task_name("repeat", index)
 
 
-def n_landmarks(n_rows: int) -> int:
-    return min(n_rows, N_LANDMARKS)
+def last_task(revision: int) -> str:
+    """Once this is done, the revision has a result."""
+    return task_name("verdicts", revision)
 
 
-@dataclass(frozen=True)
-class MedianLayout:
-    """The distance matrix: every row against every row, or against the landmarks."""
-
-    n_rows: int
-    n_columns: int
-
-    @classmethod
-    def of(cls, params: EnsembleParams, n_rows: int) -> "MedianLayout":
-        return cls(n_rows, n_rows if params.consensus == "full" else n_landmarks(n_rows))
-
-    @property
-    def tile_rows(self) -> int:
-        return min(self.n_rows, max(1, _TILE_VALUES // self.n_columns))
-
-    @property
-    def tiles(self) -> list[tuple[int, int]]:
-        starts = range(0, self.n_rows, self.tile_rows)
-        return [(start, min(start + self.tile_rows, self.n_rows)) for start in starts]
-
-    @property
-    def n_tasks(self) -> int:
-        """Task t writes every `n_tasks`-th tile, from tile t on."""
-        return min(len(self.tiles), _MOST_MEDIAN_TASKS)
+def supplied_outputs(plan: Plan) -> list[str]:
+    """What came with the requests. No task can compute these again."""
+    return [name for name in (INPUTS, plan.labels, plan.compare) if name]
 
 
-def tasks_of(params: MapParams, n_rows: int) -> list[Task]:
-    """Every task of a run with resolved `params`, the most urgent first; the last ends the run."""
-    affinities = Task("affinities", weight=1.5)
-    if not isinstance(params, EnsembleParams):
-        embedding = Task("embedding", needs=_names(affinities))
-        checks = [Task(s, needs=_names(embedding), weight=0.02) for s in ("groups", "measures")]
-        return [affinities, embedding, *checks, Task("summary", needs=_names(*checks), weight=0.02)]
+def tasks_of(run: Run) -> list[Task]:
+    """Every task of a run's plan, the most urgent first. Each comes after those that it needs."""
+    plan, params, size = run.plan, run.params, run.plan.size
+    neighbours = Task("neighbours", uses=("data",))
+    of_all_pairs: Uses = ("data",) if params.method == "exact" else ()
+    affinities = Task("affinities", (), {"neighbours": neighbours}, of_all_pairs, weight=0.5)
+    graph: dict[str, Input] = {"neighbours": neighbours, "affinities": affinities}
 
-    size, n_medians = params.n_repeats, MedianLayout.of(params, n_rows).n_tasks
-    matrix = n_rows / 6000 if params.consensus == "full" else 0.1
-    repeats = [Task("repeat", None, index, _names(affinities)) for index in range(size)]
-    all_repeats = _names(*repeats)
-    medians = [Task("median", size, t, all_repeats, matrix / n_medians) for t in range(n_medians)]
-    classical = Task("classical_mds", size, needs=_names(*medians), weight=matrix)
-    metric = Task("metric_mds", size, needs=_names(classical), weight=matrix)
-    consensus = Task("consensus", size, needs=_names(metric))
-    best_refined = Task("best_refined", size, needs=all_repeats)
-    spectral = Task("spectral", needs=_names(affinities))
-    groups = Task("groups", size, needs=all_repeats, weight=0.04 * size)
-    measures = Task("measures", size, needs=_names(consensus), weight=0.03 * size)
-    ends = [best_refined, spectral, groups, measures]
-    summary = Task("summary", size, needs=_names(consensus, *ends), weight=0.1)
-    chain = [*medians, classical, metric, consensus]
-    return [affinities, *repeats, *chain, *ends, summary]
+    def repeat(index: int, member: Member) -> Task:
+        starts: dict[str, Input] = {"pca": neighbours, "supplied": INPUTS}
+        return Task("repeat", (index,), graph | {"start": starts.get(member.init)}, index=index)
+
+    repeats = [repeat(*numbered) for numbered in enumerate(plan.members)]
+    between, maps = list[Task](), {"embedding": repeats[0]}
+    if size > 1:
+        between, maps = _combining(repeats, graph, params, run.shape[0])
+    main = next(iter(maps.values()))
+
+    measured: dict[str, Input] = {"neighbours": neighbours, "repeats": repeats}
+    measures = Task("measures", (size,), measured | {"main": main}, weight=0.03 * size)
+    summary = Task("summary", (size,), {**graph, "repeats": repeats, **maps}, weight=0.1)
+    ends, comparison = [measures, summary], None
+    if plan.compare:
+        both: dict[str, Input] = graph | {"main": main, "theirs": plan.compare}
+        ends.append(comparison := Task("comparison", (size, plan.compare), both, weight=0.1))
+    judged = measured | {"measures": measures, "summary": summary, "comparison": comparison}
+    judged |= {"labels": plan.labels}
+    verdicts = Task("verdicts", (plan.revision,), judged, weight=0.04 * size)
+    return [neighbours, affinities, *repeats, *between, *ends, verdicts]
+
+
+def _combining(
+    repeats: list[Task], graph: dict[str, Input], params: MapParams, n_rows: int
+) -> tuple[list[Task], dict[str, Task]]:
+    """The tasks that make an ensemble of the repeats, and its maps by name, the main one first."""
+    key, tiling = (len(repeats),), Tiling.of(params, n_rows)
+    weight = max(0.1, tiling.n_columns / 6000)
+    of_repeats: dict[str, Input] = {"repeats": repeats}
+
+    def on_matrix(stage: str, **inputs: Input) -> Task:
+        return Task(stage, key, of_repeats | inputs, ("matrix",), weight=weight)
+
+    medians = [
+        Task("median", (*key, index), of_repeats, ("matrix",), index, weight / tiling.n_tasks)
+        for index in range(tiling.n_tasks)
+    ]
+    classical = on_matrix("classical_mds", tiles=medians)
+    metric = on_matrix("metric_mds", start=classical)
+    consensus = Task("consensus", key, graph | of_repeats | {"start": metric})
+    best = Task("best", key, of_repeats, weight=0.01)
+    refined = Task("best_refined", key, graph | {"start": best})
+    spectral = Task("spectral", (), graph)
+    tasks = [*medians, classical, metric, consensus, best, refined, spectral]
+    maps = consensus, best, refined, spectral, classical, metric
+    return tasks, {task.stage: task for task in maps}
 
 
 def ready(tasks: Iterable[Task], done: Set[str]) -> list[Task]:
@@ -125,7 +150,3 @@ def progress_of(
             StageProgress(stage, finished, len(members), sum(shares) / len(shares), weight)
         )
     return stages
-
-
-def _names(*tasks: Task) -> tuple[str, ...]:
-    return tuple(task.name for task in tasks)

@@ -1,77 +1,112 @@
-"""A run as its stages see it, with what they share kept in memory."""
+"""What a stage is handed: its context, and the outputs of earlier tasks, each read at most once."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities.graph import Affinities
-from tsnemble.numerics.arrays import Doubles, Floats
-from tsnemble.numerics.forces.attraction import Links
-from tsnemble.params import EnsembleParams
+from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.threads import Threads
+from tsnemble.params import MapParams
 from tsnemble.pipeline.preparation import Prepared
-from tsnemble.pipeline.tasks import repeat_names
+from tsnemble.plan import Plan
 from tsnemble.store.run import Output, Run
 
-_LINK_ARRAYS = ("starts", "targets", "weights")
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Context:
+    params: MapParams
+    plan: Plan
+    n_rows: int
+    index: int  # of the task, among those of its stage
+    threads: Threads
 
 
 class Workspace:
-    """Safe to share among threads, and to keep between the tasks of one run."""
+    """What the tasks of one run keep in memory for each other. Safe to share among threads.
+
+    A task that is computed again gives the same bits, so nothing here can go stale.
+    """
 
     def __init__(
-        self, run: Run, load_features: Callable[[], Matrix], prepared: Prepared | None = None
+        self, load_features: Callable[[], Matrix], prepared: Prepared | None = None
     ) -> None:
-        """Pass `prepared` if the features have been through `preparation.prepare` already."""
-        self.run, self.load_features, self.prepared = run, load_features, prepared
-        self._lock = threading.Lock()
-        self._affinities: Affinities | None = None
-        self._repeats: dict[int, Floats] = {}
-        self.tiles: dict[tuple[int, int], Floats] = {}  # by the number of repeats and first row
+        """Pass `prepared` if the features have been through `prepare` already."""
+        self.load_features, self.prepared = load_features, prepared
+        self.tiles: dict[tuple[str, int], Floats] = {}
+        self._kept: dict[tuple[str, object], Any] = {}
+        self._locks: dict[tuple[str, object], threading.Lock] = {}
 
-    @property
-    def affinities(self) -> Affinities:
-        with self._lock:
-            self._affinities = self._affinities or _affinities_from(self.run.output("affinities"))
-            return self._affinities
+    def once(self, task: str, what: object, make: Callable[[], _T]) -> _T:
+        with self._locks.setdefault((task, what), threading.Lock()):
+            if (task, what) not in self._kept:
+                self._kept[task, what] = make()
+            kept: _T = self._kept[task, what]
+            return kept
 
     def remember(self, task: str, output: Output) -> None:
         """Spare the reading back of what this process has just published."""
-        if task == "affinities":
-            self._affinities = _affinities_from(output)
+        for name, array in {**output.arrays, **output.working}.items():
+            self._kept[task, name] = array
 
-    def ensemble(self, size: int | None) -> EnsembleParams:
-        params = self.run.params(size)
-        assert isinstance(params, EnsembleParams)
-        return params
-
-    def repeats(self, params: EnsembleParams) -> Floats:
-        """The repeats as they were optimised, (R, N, d)."""
-        with self._lock:
-            if (size := params.n_repeats) not in self._repeats:
-                self._repeats = {size: np.stack(self.run.array_of_each(repeat_names(size), "map"))}
-            return self._repeats[size]
-
-    def of_repeats(self, params: EnsembleParams, fact: str) -> Doubles:
-        repeats = self.run.folder.each(self.run.facts, repeat_names(params.n_repeats))
-        return np.array([facts[fact] for facts in repeats])
+    def forget(self, task: str, name: str) -> None:
+        self._kept.pop((task, name), None)
 
 
-def affinities_as_output(affinities: Affinities) -> Output:
-    arrays = {"order": affinities.order, "neighbours": affinities.neighbours}
-    for kind, links in [("links", affinities.links), ("unthinned", affinities.unthinned)]:
-        if links:
-            arrays |= {f"{kind}_{name}": getattr(links, name) for name in _LINK_ARRAYS}
-    return Output(arrays, {"entropy": affinities.entropy, "n_pieces": affinities.n_pieces})
+class Stored(Mapping[str, NDArray[Any]]):
+    """A finished task's arrays by name, read when they are asked for, and its `facts`."""
+
+    def __init__(self, run: Run, task: str, workspace: Workspace) -> None:
+        self._run, self._task, self._workspace = run, task, workspace
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return dict(self._marker["facts"])
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        def read() -> NDArray[Any]:
+            if name not in list(self):
+                raise KeyError(name)
+            return np.asarray(self._run.array(self._task, name))
+
+        return self._workspace.once(self._task, name, read)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._marker["arrays"], *self._marker["working"]])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def converted(self, convert: Callable[["Stored", Threads], _T], threads: Threads) -> _T:
+        """What `convert` makes of this output. That is kept in memory in place of the arrays."""
+        result = self._workspace.once(self._task, convert, lambda: convert(self, threads))
+        for name in self:
+            self._workspace.forget(self._task, name)
+        return result
+
+    @cached_property
+    def _marker(self) -> dict[str, Any]:
+        return self._run.marker(self._task)
 
 
-def _affinities_from(output: Output) -> Affinities:
-    arrays, facts = output.arrays, output.facts
+class StoredSeries:
+    """The outputs of several tasks of one stage."""
 
-    def links(kind: str) -> Links:
-        return Links(*(arrays[f"{kind}_{name}"] for name in _LINK_ARRAYS))
+    def __init__(self, run: Run, outputs: Sequence[Stored]) -> None:
+        self.outputs, self._each = outputs, run.folder.each
 
-    unthinned = links("unthinned") if "unthinned_starts" in arrays else None
-    rest = arrays["neighbours"], facts["entropy"], facts["n_pieces"]
-    return Affinities(arrays["order"], links("links"), unthinned, *rest)
+    def stacked(self, name: str) -> NDArray[Any]:
+        return np.stack(list(self._each(lambda output: output[name], self.outputs)))
+
+    def facts(self) -> list[dict[str, Any]]:
+        return list(self._each(lambda output: output.facts, self.outputs))
+
+    def fact(self, name: str) -> NDArray[Any]:
+        return np.array([facts[name] for facts in self.facts()])

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsnemble.dataset import as_text
-from tsnemble.report.agreement import LEAST_REPEATS, Agreement
+from tsnemble.judging.agreement import Agreement
+from tsnemble.judging.criteria import LEAST_REPEATS
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.wording import listed, percent, shortened
 

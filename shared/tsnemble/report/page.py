@@ -14,6 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from tsnemble.dataset import as_text
+from tsnemble.judging.verdicts import VERDICTS
 from tsnemble.report.findings import findings
 from tsnemble.report.methods import methods
 from tsnemble.report.payload import payload
@@ -24,7 +25,6 @@ from tsnemble.report.result_data import (
     neighbours_scored,
     side_by_side,
 )
-from tsnemble.report.verdicts import VERDICTS
 from tsnemble.wording import percent
 
 _ASSETS = Path(__file__).parent / "assets"

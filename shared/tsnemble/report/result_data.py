@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.judging.agreement import Agreement
 from tsnemble.params import scored_neighbours
-from tsnemble.report.agreement import Agreement
 
 Map = NDArray[np.float32]
 
@@ -18,7 +18,7 @@ MAP_TITLES = {
     "consensus": ("Consensus", "refined from the repeats’ combined distances"),
     "best": ("Best repeat", "the repeat of lowest cost"),
     "best_refined": ("Best repeat, refined", "one more run from there"),
-    "spectral": ("Spectral start", "one run with no random start"),
+    "spectral": ("Spectral start", "one run from the Laplacian eigenmap"),
     "compare": ("Your map", "as given for comparison"),
 }
 
@@ -37,6 +37,8 @@ class ResultData:
     manifest: dict[str, Any]
     faithfulness: Map
     groups: pd.DataFrame
+    repeat_settings: pd.DataFrame
+    neighbours: NDArray[np.int32] | None
     stability: Map | None = None
     wander: Map | None = None
     turns: NDArray[np.float64] | None = None

@@ -66,10 +66,10 @@ class Client:
         else:
             X = _as_dataset(X, y)
             shape = X.shape
-        parsed, given = parse_request(kind, params, shape[0])
+        parsed, maps = parse_request(kind, params, shape[0])
         parsed.resolve(*shape)
 
-        uploads = {role: self.upload(points, name=role).id for role, points in given.items()}
+        uploads = {role: self.upload(points, name=role).id for role, points in maps.items()}
         data = X if isinstance(X, DatasetInfo) else self._upload(X, None, name, for_one_job=True)
         request = {"kind": kind, "dataset": data.id, "params": parsed.model_dump() | uploads}
         try:
@@ -95,7 +95,7 @@ class Client:
             if isinstance(data, str | Path):
                 if y is not None:
                     raise InputError("A file's labels are one of its columns: name it in labels=.")
-                path, name = Path(data), name or Path(data).name
+                path, name = Path(data).expanduser(), name or Path(data).name
             else:
                 from tsnemble.sdk.packing import pack
 

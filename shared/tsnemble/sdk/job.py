@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
-from zipfile import ZipFile
 
 from tsnemble.errors import Cancelled, InputError, JobFailedError, ServiceError
 from tsnemble.params import validated
@@ -44,6 +43,17 @@ class Job:
     def extend(self, n: int) -> Self:
         """Add `n` repeats to an ensemble, finished or not. `result()` then waits for them."""
         self._update("POST", "/repeats", json=validated(MoreRepeats, {"n_repeats": n}).model_dump())
+        return self
+
+    def judge(self, labels: Any = None, compare: Any = None) -> Self:
+        """Have other labels judged, or another map compared, on the same maps.
+
+        What is not given stays as it is. `result()` then waits for the new verdicts.
+        """
+        from tsnemble.sdk.packing import as_npy_files
+
+        files = as_npy_files(labels, compare, self.last_status.rows)
+        self._update("POST", "/judge", files=files)
         return self
 
     def delete(self) -> None:
@@ -87,19 +97,22 @@ class Job:
     def download(
         self, folder: str | Path, timeout: float | None = None, progress: bool | None = None
     ) -> None:
-        """Wait as `result` does, and write the result as a folder that `open_result` reads."""
+        """Wait as `result` does, and write the result as a folder that `open_result` reads.
+
+        A folder that holds another run is refused.
+        """
         status = self.wait(timeout, progress)
         if status.state == "cancelled":
             raise Cancelled(f"Job {self.id} was cancelled.")
         if status.state == "failed":
             raise (InputError if status.bad_input else JobFailedError)(status.error)
-        # Somebody may extend the job just now, so name the size that was waited for.
-        size = {"n_repeats": status.params["n_repeats"]} if status.kind == "ensemble" else {}
+        from tsnemble.sdk.unpacking import unpack
+
         with TemporaryDirectory(prefix="tsnemble-") as scratch:
-            packed = Path(scratch, "result.zip")
-            self._connection.call("GET", f"{self._path}/result", into=packed, params=size)
-            with ZipFile(packed) as archive:
-                archive.extractall(folder)
+            # Somebody may extend the job just now, so name the revision that was waited for.
+            packed, query = Path(scratch, "result.zip"), {"revision": status.revision}
+            self._connection.call("GET", f"{self._path}/result", into=packed, params=query)
+            unpack(packed, Path(folder).expanduser())
 
     def repeat(self, index: int) -> "NDArray[Any]":
         """One finished repeat's map, counted from 0, even while others run."""

@@ -83,6 +83,8 @@ class JobStatus(_Model):
     rows: int
     params: dict[str, Any]
     """With the seed and every default filled in."""
+    revision: int = 1
+    """Grows when repeats are added or the labels are changed."""
     created: datetime
     ended: datetime | None = None
     state: State

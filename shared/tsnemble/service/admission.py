@@ -2,21 +2,25 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
-from tsnemble.pipeline.given import in_order_of
-from tsnemble.pipeline.validation import Given, parse_request
+from tsnemble.pipeline.opening import annotations, publish_missing, revise, start_run
+from tsnemble.pipeline.validation import SuppliedMaps, as_map, in_order_of, parse_request
+from tsnemble.plan import RELABELLED, members_of
+from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobRequest
-from tsnemble.service.catalogue import Catalogue, Extension, JobRecord, KeyRecord
-from tsnemble.service.datasets import Upload
-from tsnemble.service.records import Records, new_id
+from tsnemble.service.catalogue import Catalogue, JobRecord, KeyRecord, open_store
+from tsnemble.service.datasets import ReceivedFile, Upload
 from tsnemble.service.settings import Settings
-from tsnemble.service.stored_job import StoredJob, size_of
-from tsnemble.store.run import Run
+from tsnemble.service.stored_job import StoredJob
+from tsnemble.store.records import new_id
+from tsnemble.store.run import INPUTS
 
 
 def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str | None) -> StoredJob:
@@ -28,14 +32,14 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
             return StoredJob(store, _same_request(earlier, asked))
 
     upload = Upload(store, request.dataset)
-    params, given = _parse(store, request, upload)
+    params, maps = _parse(store, request, upload)
     resolved = params.resolve(*upload.shape)
     rows, info = upload.shape[0], upload.info
     data_bytes = info.n_bytes + limits.search_bytes(resolved, rows, info.n_values)
     _check_limits(store, settings, resolved, rows, asked.job, data_bytes)
     id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
-    store.active.write(f"{id}.{size_of(resolved)}", b"")
-    Run.start(store.runs / id, params, upload, given)
+    store.active.write(f"{id}.1", b"")
+    start_run(store.runs / id, params, upload, maps)
     now = datetime.now(UTC)
     record = JobRecord(dataset=request.dataset, name=upload.info.name, created=now, key=key)
     store.jobs.write_once(id, record)
@@ -43,30 +47,66 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
 
 
 def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str | None) -> StoredJob:
-    """Add repeats to an ensemble that is queued, running or has succeeded.
+    """Add repeats to an ensemble that is queued, running or has succeeded."""
 
-    Each size has one successor, so requests that overlap take turns and all of them count.
-    """
-    request = _digest(f"{count} {key or secrets.token_hex()}")
-    while True:
-        job = StoredJob(store, id)
+    def more_members(job: StoredJob) -> dict[str, Any]:
         if job.params.kind != "ensemble":
             raise ConflictError("This job is a single map, which has no repeats.")
-        successors = Records(job.run.folder / "extensions", Extension)
-        earlier = (successors.read(str(size)) for size in job.run.sizes() if size < job.size)
-        if any(extension and extension.request == request for extension in earlier):
+        larger = job.params.model_copy(update={"n_repeats": job.run.plan.size + count})
+        _check_limits(store, settings, larger, job.rows, id)
+        return {"members": members_of(larger, job.rows)}
+
+    return _revise(store, id, f"{count} {key or secrets.token_hex()}", more_members)
+
+
+def judge(
+    settings: Settings, id: str, labels: ReceivedFile | None, compare: ReceivedFile | None
+) -> None:
+    """Give a job other labels or another map to compare. This reads files: call it in a `Child`."""
+    from tsnemble.readers.labels_file import read_labels
+    from tsnemble.readers.read import read_dataset
+
+    store, file_limits, arrays = open_store(settings.store), settings.file_limits, {}
+    job = StoredJob(store, id)
+    ids = job.run.output(INPUTS).arrays.get("ids")
+    if labels:
+        arrays["labels"] = read_labels(labels.path, labels.options, ids, job.rows, file_limits)
+    if compare:
+        options = ReadOptions(transpose=False)
+        theirs = read_dataset(compare.path, options, name=compare.name, limits=file_limits)
+        arrays["compare"] = as_map(
+            in_order_of(ids, theirs.features, theirs.ids), "compare", job.rows
+        )
+    names, outputs = annotations(**arrays)
+
+    def annotate(job: StoredJob) -> dict[str, Any]:
+        _check_queue(store, settings, id)
+        publish_missing(job.run, outputs)
+        reading = dict.fromkeys([*job.run.plan.reading, *[RELABELLED] * bool(labels)])
+        return names | {"reading": tuple(reading)}
+
+    if any(getattr(job.run.plan, role) != name for role, name in names.items()):
+        _revise(store, id, secrets.token_hex(), annotate)
+
+
+def _revise(
+    store: Catalogue, id: str, request: str, changes_to: Callable[[StoredJob], dict[str, Any]]
+) -> StoredJob:
+    """Each revision has one successor, so requests that overlap take turns, and all count."""
+    request = _digest(request)
+    while True:
+        job = StoredJob(store, id)
+        if any(plan.request == request for plan in job.run.plans()):
             return job
         if (ending := job.ending()) and ending.state != "succeeded":
             raise ConflictError(f"The job's state is {ending.state}: submit it again instead.")
         job.check_release()
-        mine = Extension(size=job.size + count, request=request)
-        _check_limits(store, settings, job.run.params(mine.size), job.rows, id)
-        size = successors.write_once(str(job.size), mine).size
-        store.active.write(f"{id}.{size}", b"")
-        job.run.extend(size)
+        changes = changes_to(job)
+        store.active.write(f"{id}.{job.revision + 1}", b"")
+        revise(job.run, changes | {"request": request})
 
 
-def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapParams, Given]:
+def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapParams, SuppliedMaps]:
     values = request.params.model_dump()
     for name in ("init", "compare"):
         if values[name] not in (None, "pca", "random", "spectral"):
@@ -87,7 +127,7 @@ def _check_limits(
                 f"(TSNEMBLE_{setting.upper()}){advice}."
             )
 
-    check("max_repeats", size_of(params), "n_repeats is {}")
+    check("max_repeats", params.n_maps, "n_repeats is {}")
     check("max_iter", params.max_iter or 0, "max_iter is {}")
     matrix, advice = limits.matrix_bytes(params, rows), ": use consensus='landmark'"
     check("max_matrix_bytes", matrix, "The distance matrix takes {} bytes", advice)
@@ -95,6 +135,10 @@ def _check_limits(
     check("max_memory_bytes", memory, "The job needs {} bytes of memory")
     if folder := store.root.path:
         limits.check_disk(params, rows, folder)
+    _check_queue(store, settings, id)
+
+
+def _check_queue(store: Catalogue, settings: Settings, id: str) -> None:
     if len(store.active_jobs() - {id}) >= settings.max_queued_jobs:
         raise QueueFullError(
             f"The server holds {settings.max_queued_jobs:,} unfinished jobs, which is its limit "

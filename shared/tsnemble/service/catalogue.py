@@ -5,9 +5,8 @@
     data/<id>/                     its arrays
     jobs/<id>                      a job exists: what was asked
     runs/<id>/                     its run, as the command line would write it
-    runs/<id>/ends/<size>          how it ended, at that number of repeats
-    runs/<id>/extensions/<size>    the request that made it grow from that number
-    active/<id>.<size>             the sweep must look at this job
+    runs/<id>/ends/<revision>      how that revision of its plan ended
+    active/<id>.<revision>         the sweep must look at this job
     leases/<id>.<task>.<attempt>   somebody is, or was, running this task
     keys/<digest>                  the job that an Idempotency-Key stands for
 
@@ -22,8 +21,8 @@ from pydantic import BaseModel
 from tsnemble.errors import NotFoundError, StoreError, TsnembleError
 from tsnemble.sdk.models import DatasetInfo
 from tsnemble.service.leases import Leases
-from tsnemble.service.records import Records, new_id
 from tsnemble.store.folder import Folder
+from tsnemble.store.records import Records, new_id
 from tsnemble.store.run import FORMAT_VERSION, check_format
 
 _MARK = "service.json"
@@ -50,11 +49,6 @@ class JobRecord(BaseModel):
 
 class KeyRecord(BaseModel):
     job: str
-    request: str
-
-
-class Extension(BaseModel):
-    size: int
     request: str
 
 

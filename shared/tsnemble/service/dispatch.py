@@ -51,7 +51,7 @@ def advance(
         return []
     # Leases first: a task publishes before it lets go, so it shows in one listing or the other.
     leased, tasks, done = job.store.leases.latest(job.id), job.tasks, job.run.done()
-    if not (due := ready(tasks, done)):
+    if tasks[-1].name in done:
         job.end("succeeded")
         return []
     # The job with the least work left goes first, so short jobs pass and begun ones finish.
@@ -60,7 +60,7 @@ def advance(
     priority = min(PRIORITIES[-1], int(math.log(1 + left / 10_000, 3)))
     express = unit * sum(task.weight for task in tasks) <= _EXPRESS_WORK
     tickets = []
-    for task in due:
+    for task in ready(tasks, done):
         last = leased.get(task.name)
         if (last is None or last in dead) and (after is None or after in task.needs):
             attempt = Attempt(job.id, task.name, last.number + 1 if last else 0)

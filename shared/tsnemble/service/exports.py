@@ -12,12 +12,11 @@ from pydantic_core import to_json
 
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import ConflictError, CorruptError, InputError, NotFoundError, StoreError
-from tsnemble.pipeline.tasks import task_name
-from tsnemble.result import Result
+from tsnemble.pipeline.tasks import last_task, repeat_name, supplied_outputs
+from tsnemble.result import Result, ids_and_labels
 from tsnemble.service.catalogue import open_store
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
-from tsnemble.store.run import INPUTS
 
 Format = Literal["json", "csv", "npy"]
 _MOST_DISTANCES = {"json": 2**22, "csv": 2**22, "npy": 2**26}  # in one answer
@@ -25,18 +24,33 @@ _USUAL_DISTANCES = 2**20
 
 
 def export(
-    settings: Settings, id: str, size: int | None, write: Callable[..., None], *arguments: Any
+    settings: Settings,
+    id: str,
+    revision: int | None,
+    size: int | None,
+    write: Callable[..., None],
+    *arguments: Any,
 ) -> None:
-    """Call one of the writers below on the job, at its latest size or an earlier one."""
+    """Call one of the writers below on the job: as it is, or at that revision or size."""
     store = open_store(settings.store)
-    job = StoredJob(store, id, size)
-    if size not in (None, job.size):
-        raise NotFoundError(f"This job never had {size} repeats.")
+    job = StoredJob(store, id)
+    if revision or size:
+        job = _earlier(job, revision, size)
     try:
         write(job, *arguments)
     except StoreError:
         StoredJob(store, id)  # if it was deleted meanwhile, say that instead
         raise
+
+
+def _earlier(job: StoredJob, revision: int | None, size: int | None) -> StoredJob:
+    """Of several revisions of one size, the latest that has a result."""
+    plans = [plan for plan in job.run.plans() if revision in (None, plan.revision)]
+    if not (numbers := [plan.revision for plan in plans if size in (None, plan.size)]):
+        wanted = f"revision {revision}" if not plans else f"{size} repeats"
+        raise NotFoundError(f"This job never had {wanted}.")
+    finished = [number for number in numbers if job.run.has(last_task(number))]
+    return StoredJob(job.store, job.id, (finished or numbers)[-1])
 
 
 def _require_success(job: StoredJob) -> None:
@@ -46,27 +60,24 @@ def _require_success(job: StoredJob) -> None:
 
 def _result(job: StoredJob) -> Result:
     _require_success(job)
-    result = Result.read(job.run)
-    if len(result.repeats) != job.size:
+    if not job.run.has(last_task(job.revision)):
         raise CorruptError("The job's last task has gone from the store.")
-    return result
+    return Result.read(job.run)
 
 
 def write_map(job: StoredJob, target: Path, name: str, format: Format) -> None:
-    _require_success(job)
-    summary = job.tasks[-1].name
-    if name not in (names := job.run.array_names(summary)):
-        raise NotFoundError(f"This job's maps are {', '.join(names)}.")
+    if name not in (result := _result(job)).maps:
+        raise NotFoundError(f"This job's maps are {', '.join(result.maps)}.")
     if format == "csv":  # as the command line writes it, with each row's measures
-        write_csv(_result(job).to_frame(name), target)
+        write_csv(result.to_frame(name), target)
     else:
-        _write_points(job, job.run.array(summary, name), target, format)
+        _write_points(job, result.maps[name], target, format)
 
 
 def write_repeat(job: StoredJob, target: Path, repeat: int, format: Format) -> None:
-    if job.size == 1 or repeat >= job.size:
+    if repeat >= job.run.plan.size:
         raise NotFoundError(f"This job has no repeat {repeat}; they count from 0.")
-    if not job.run.has(task := task_name("repeat", repeat)):
+    if not job.run.has(task := repeat_name(repeat)):
         raise ConflictError(f"Repeat {repeat} is not finished.")
     _write_points(job, job.run.array(task, "map"), target, format)
 
@@ -93,11 +104,11 @@ def write_report(job: StoredJob, target: Path) -> None:
 
 
 def write_archive(job: StoredJob, target: Path) -> None:
-    """The run as a zip, without the affinities and the distance matrix, which no result reads."""
+    """The run as a zip, without the working arrays and the distance matrix."""
     _require_success(job)
-    tasks = {INPUTS, *(task.name for task in job.tasks)}
+    tasks = [*supplied_outputs(job.run.plan), *(task.name for task in job.tasks)]
     with ZipFile(target, "w") as archive:
-        for key, content in job.run.objects(tasks, bare={"affinities"}):
+        for key, content in job.run.contents(job.run.result_keys(tasks)):
             archive.writestr(key, content)
 
 
@@ -105,8 +116,7 @@ def _write_points(job: StoredJob, points: NDArray[Any], target: Path, format: Fo
     if format == "npy":
         _write_npy(points, target)
         return
-    inputs = job.run.output(INPUTS).arrays
-    ids, labels = inputs.get("ids", np.arange(job.rows)), inputs.get("labels")
+    ids, labels = ids_and_labels(job.run)
     if format == "json":
         listed = None if labels is None else labels.tolist()
         _write_json({"ids": ids.tolist(), "labels": listed, "points": points.tolist()}, target)

@@ -14,8 +14,8 @@ from typing import Self
 from pydantic import BaseModel
 
 from tsnemble.errors import CorruptError
-from tsnemble.service.records import Records
 from tsnemble.store.folder import Folder
+from tsnemble.store.records import Records
 
 
 @dataclass(frozen=True, order=True)

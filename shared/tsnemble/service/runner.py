@@ -20,7 +20,7 @@ from tsnemble.errors import (
 )
 from tsnemble.numerics.threads import open_threads
 from tsnemble.pipeline.execute import execute
-from tsnemble.pipeline.tasks import Task, ready
+from tsnemble.pipeline.tasks import Task, ready, supplied_outputs
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.service.catalogue import open_store
 from tsnemble.service.datasets import Upload
@@ -30,7 +30,6 @@ from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob, clear_if_deleted
 from tsnemble.service.turns import memory_to_claim, wait_for_turn
-from tsnemble.store.run import INPUTS
 
 _GRACE_SECONDS = 1.0  # for a task to stop by itself
 
@@ -106,10 +105,10 @@ class _Holder:
             job.check_release()
             self._execute(job, task, len(due))
         except CorruptError as error:
-            if error.task is None or error.task == INPUTS:  # no task can write it again
+            if error.task in (None, *supplied_outputs(job.run.plan)):  # no task can write it again
                 job.end("failed", str(error))
             else:
-                job.run.retract_if_unchanged(error.task, seen)
+                job.run.retract_if_unchanged(str(error.task), seen)
             raise
         except (Cancelled, StoreError, MemoryError):
             raise
@@ -125,7 +124,7 @@ class _Holder:
         room = max(1, settings.max_memory_bytes // memory) if memory else settings.slots
         n_threads = math.ceil(settings.n_jobs / min(n_ready, room))
         with open_threads(n_threads) as threads, _RECENT.workspace(job, keep=not memory) as work:
-            execute(work, task, replace(threads, watch=self._watch))
+            execute(job.run, task, work, replace(threads, watch=self._watch))
 
     def _watch(self, share: float | None = None) -> None:
         if self._stop_reason:
@@ -187,7 +186,7 @@ class _RecentWorkspace:
             return Upload(job.store, job.record.dataset).features
 
         self._timer.cancel()
-        work = self._kept.get(job.id) or Workspace(job.run, load_features)
+        work = self._kept.get(job.id) or Workspace(load_features)
         self._kept.clear()
         yield work
         if keep:

@@ -2,62 +2,54 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
+from functools import cached_property
 from typing import Any
 
 from tsnemble.errors import ConflictError, CorruptError, StoreError
-from tsnemble.params import EnsembleParams, MapParams
+from tsnemble.pipeline.opening import check_release, open_run
 from tsnemble.pipeline.tasks import Task, progress_of, tasks_of
 from tsnemble.progress import overall
 from tsnemble.sdk.models import JobStatus, State
 from tsnemble.service.catalogue import Catalogue, job_of
 from tsnemble.service.datasets import release_dataset
 from tsnemble.service.logs import log
-from tsnemble.service.records import Records
-from tsnemble.store.run import INPUTS, Run
-
-_RELEASE = version("tsnemble")
-
-
-def size_of(params: MapParams) -> int:
-    return params.n_repeats if isinstance(params, EnsembleParams) else 1
+from tsnemble.store.records import Records
 
 
 class StoredJob:
-    """A job at the size that it had when it was opened, or at an earlier `size`.
+    """A job at the revision that it had when it was opened, or at an earlier one.
 
-    Each size ends once, in one atomic step. So of a cancel, a failure and the last task only the
-    first counts, and adding repeats makes a job unfinished again without undoing anything.
+    Each revision ends once, in one atomic step. So of a cancel, a failure and the last task only
+    the first counts, and a new revision makes a job unfinished again without undoing anything.
     """
 
-    def __init__(self, store: Catalogue, id: str, size: int | None = None) -> None:
+    def __init__(self, store: Catalogue, id: str, revision: int | None = None) -> None:
         if (record := store.jobs.read(id)) is None:
             raise store.absent("job", id)
         self.store, self.id, self.record = store, id, record
         try:
-            self.run = Run(store.runs / id, size)
+            self.run = open_run(store.runs / id, revision)
         except StoreError:
             if store.jobs.read(id) is None:  # deleted just now
                 raise store.absent("job", id) from None
             raise
-        self.params, self.rows = self.run.params(), self.run.shape[0]
-        self.size = size_of(self.params)
+        self.params, self.rows = self.run.params, self.run.shape[0]
+        self.revision = self.run.plan.revision
         self._ends = Records(self.run.folder / "ends", JobStatus)
 
-    @property
+    @cached_property
     def tasks(self) -> list[Task]:
-        return tasks_of(self.params, self.rows)
+        return tasks_of(self.run)
 
     def check_release(self) -> None:
-        """Maps from two releases' arithmetic could be made again by neither."""
-        if (first := self.run.manifest["versions"]["tsnemble"]) != _RELEASE:
-            raise ConflictError(
-                f"This job was begun by tsnemble {first}, and {_RELEASE} cannot go on with it: "
-                "give every server and worker one release, and submit it again."
-            )
+        try:
+            check_release(self.run.manifest)
+        except StoreError as error:  # the store itself is sound, so trying again will not help
+            raise ConflictError(str(error)) from None
 
     def ending(self) -> JobStatus | None:
-        return self._ends.read(str(self.size))
+        ending = self._ends.read(str(self.revision))
+        return ending and ending.model_copy(update={"revision": self.revision})
 
     def status(self) -> JobStatus:
         if ending := self.ending():
@@ -65,22 +57,22 @@ class StoredJob:
         done, leases = self.run.done(), self.store.leases
         held = {task: leases.read(attempt.name) for task, attempt in leases.latest(self.id).items()}
         shares = {task: lease.share for task, lease in held.items() if lease}
-        return self._described("running" if held or done - {INPUTS} else "queued", done, shares)
+        begun = held or any(task.name in done for task in self.tasks)
+        return self._described("running" if begun else "queued", done, shares)
 
     def end(self, state: State, error: str | None = None, bad_input: bool = False) -> None:
         facts = {"ended": datetime.now(UTC), "error": error, "bad_input": bad_input}
         status = self._described(state, self.run.done(), {}, **facts)
-        if self._ends.write_once(str(self.size), status) == status:
+        if self._ends.write_once(str(self.revision), status) == status:
             log.info("job", job=self.id, state=state, error=error)
         self.retire()
         clear_if_deleted(self.store, self.id)
 
     def retire(self) -> None:
-        """Take the job off the sweep's list, up to this size."""
-        sizes = self.run.sizes() if self.size > 1 else [1]
-        for size in sizes:
-            if size <= self.size:
-                self.store.active.remove(f"{self.id}.{size}")
+        """Take the job off the sweep's list, up to this revision."""
+        for revision in self.run.revisions():
+            if revision <= self.revision:
+                self.store.active.remove(f"{self.id}.{revision}")
 
     def _described(
         self, state: State, done: set[str], shares: dict[str, float], **ending: Any
@@ -93,6 +85,7 @@ class StoredJob:
             name=self.record.name,
             rows=self.rows,
             params=self.params.model_dump(),
+            revision=self.revision,
             created=self.record.created,
             state=state,
             progress=round(overall(stages), 4),

@@ -1,7 +1,7 @@
-"""One run in a folder: its manifest, and the output of each finished task.
+"""One run in a folder: its manifest, its plans, and the output of each finished task.
 
-    run.json                  the format version, parameters, versions and the data's digest
-    sizes/<R>                 the ensemble was extended to R repeats
+    run.json                  what identifies the run: parameters, versions and the data's digest
+    plans/<revision>.json     each revision of its plan
     done/<task>.json          the task is finished: where its arrays are, and its small facts
     <task>.<attempt>/<name>   those arrays
     median-<R>                the distance matrix, whose tiles several tasks write
@@ -10,113 +10,73 @@ Only a done marker counts. An attempt writes its arrays under a name of its own 
 create the marker, so of two overlapping attempts the first to finish wins, whole.
 """
 
-import hashlib
 import json
-import platform
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from importlib.metadata import version
-from typing import Any, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, Self
 
 from tsnemble.errors import Cancelled, CorruptError, StoreError
 from tsnemble.params import PARAMS, MapParams
+from tsnemble.plan import Plan
 from tsnemble.store.folder import Arrays, Folder
+from tsnemble.store.records import Records
 
-FORMAT_VERSION = 1
-INPUTS = "inputs"  # published like a task: the ids, the labels and any map that the user gave
-
-_LIBRARIES = ("tsnemble", "numpy", "scipy", "scikit-learn", "numba", "faiss-cpu", "zarr")
+FORMAT_VERSION = 2
+MANIFEST = "run.json"
+INPUTS = "inputs"  # published like a task: the ids, and a start that the user gave
+UNFINISHED = "This run is not finished: run the same command again to resume it."
 
 
 @dataclass(frozen=True)
 class Output:
-    """What a task leaves behind. `facts` must be fit for JSON."""
+    """What a task leaves behind. `facts` must be fit for JSON.
+
+    Only later tasks read the `working` arrays, so a downloaded result comes without them.
+    """
 
     arrays: Arrays = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)
-
-
-class Rows(Protocol):
-    """What a run records of its data: a `Dataset` without the features."""
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-    @property
-    def digest(self) -> str: ...
-    @property
-    def duplicate_rows(self) -> int: ...
-    @property
-    def reading(self) -> tuple[str, ...]: ...
-    @property
-    def ids(self) -> NDArray[Any] | None: ...
-    @property
-    def labels(self) -> NDArray[Any] | None: ...
+    working: Arrays = field(default_factory=dict)
 
 
 class Run:
-    def __init__(self, folder: Folder, up_to: int | None = None) -> None:
-        """Open the run that `folder` holds, or that run as it was at `up_to` repeats."""
-        self.folder, self._up_to = folder, up_to
-        self.manifest: dict[str, Any] = self._read_json("run.json", "This folder holds no run.")
-        if not isinstance(self.manifest, dict) or "format_version" not in self.manifest:
-            raise StoreError("This folder holds no run: its run.json is not tsnemble's.")
-        check_format("run", self.manifest["format_version"])
+    """A run at one revision: the one that is named, or else the latest when it is opened."""
 
-    @classmethod
-    def start(
-        cls, folder: Folder, params: MapParams, dataset: Rows, given: Arrays | None = None
-    ) -> "Run":
-        """Begin a run, or reopen this very run. `given` holds the user's maps, such as `init`."""
-        given = given or {}
-        resolved = params.resolve(*dataset.shape)
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "kind": params.kind,
-            "params": resolved.model_dump(),
-            "data": {
-                "rows": dataset.shape[0],
-                "features": dataset.shape[1],
-                "digest": dataset.digest,
-                "duplicate_rows": dataset.duplicate_rows,
-                "reading": dataset.reading,
-            },
-            "given": {name: _digest(array) for name, array in given.items()},
-            "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-        }
-        folder.write_once("run.json", json.dumps(manifest, indent=2).encode())
-        run = cls(folder)
-        run._refuse_another(manifest, seeded=params.random_state is not None)
-        if INPUTS not in run.done():
-            folder.mark_as_group()
-            names = {"ids": dataset.ids, "labels": dataset.labels}
-            present = {name: values for name, values in names.items() if values is not None}
-            run.publish(INPUTS, Output({**present, **given}))
-        return run
+    def __init__(
+        self, folder: Folder, manifest: dict[str, Any], revision: int | None = None
+    ) -> None:
+        self.folder, self.manifest = folder, manifest
+        if revision is None and (revision := max(self.revisions(), default=None)) is None:
+            raise StoreError(UNFINISHED)
+        self.plan = self.plan_at(revision)
+
+    def at(self, revision: int | None) -> Self:
+        return type(self)(self.folder, self.manifest, revision)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.manifest["data"]["rows"], self.manifest["data"]["features"]
 
-    def params(self, n_repeats: int | None = None) -> MapParams:
-        """The resolved parameters, with the latest number of repeats unless one is given."""
-        params = PARAMS[self.manifest["kind"]](**self.manifest["params"])
-        if params.kind == "embedding":
-            return params
-        return params.model_copy(update={"n_repeats": n_repeats or self.sizes()[-1]})
+    @property
+    def params(self) -> MapParams:
+        """The resolved parameters. They were validated once, perhaps by another release."""
+        values = self.manifest["params"] | {"n_repeats": self.plan.size}
+        return PARAMS[self.manifest["kind"]].model_construct(**values)
 
-    def sizes(self) -> list[int]:
-        """Each number of repeats that was asked of an ensemble, in rising order."""
-        later = map(int, (self.folder / "sizes").listing())
-        wanted = (size for size in later if size <= (self._up_to or size))
-        return sorted({self.manifest["params"]["n_repeats"], *wanted})
+    def revisions(self) -> list[int]:
+        return sorted(
+            int(key.removesuffix(".json")) for key in plans_in(self.folder).folder.listing()
+        )
 
-    def extend(self, n_repeats: int) -> None:
-        """Ask for this many repeats in all."""
-        self.folder.write(f"sizes/{n_repeats}", b"")
+    def plan_at(self, revision: int) -> Plan:
+        if (plan := plans_in(self.folder).read(f"{revision}.json")) is None:
+            raise CorruptError(f"The run's plan {revision} is missing.")
+        return plan
+
+    def plans(self) -> list[Plan]:
+        """Every revision up to this one."""
+        return [self.plan_at(number) for number in self.revisions() if number <= self.plan.revision]
 
     def done(self) -> set[str]:
         return {key.removesuffix(".json") for key in (self.folder / "done").listing()}
@@ -128,14 +88,14 @@ class Run:
         """Store a task's output, and say whether this attempt was the first to."""
         place = f"{task}.{secrets.token_hex(4)}"
         attempt, marker = self.folder / place, f"done/{task}.json"
-        record = {"folder": place, "arrays": list(output.arrays), "facts": dict(output.facts)}
-        content = json.dumps(record).encode()
-        if output.arrays:
-            attempt.write_arrays(output.arrays)
+        names = {"arrays": list(output.arrays), "working": list(output.working)}
+        content = json.dumps({"folder": place, **names, "facts": dict(output.facts)}).encode()
+        if arrays := {**output.arrays, **output.working}:
+            attempt.write_arrays(arrays)
         won = self.folder.write_once(marker, content) == content
         if not won:
             attempt.remove_all()
-        if self.folder.read("run.json") is None:
+        if self.folder.read(MANIFEST) is None:
             self.folder.remove_all()
             raise Cancelled("The run was deleted.")
         return won
@@ -158,65 +118,57 @@ class Run:
             self.retract(task)
         return unchanged
 
-    def facts(self, task: str) -> dict[str, Any]:
-        return dict(self._record(task)["facts"])
-
-    def array_names(self, task: str) -> list[str]:
-        return list(self._record(task)["arrays"])
+    def marker(self, task: str) -> dict[str, Any]:
+        """A finished task's `facts`, and the `folder` and names of its `arrays` and `working`."""
+        key = f"done/{task}.json"
+        if (content := self.folder.read(key)) is None:
+            raise CorruptError(f"This run has not finished {task}.", task)
+        return dict(_parse(key, content, task))
 
     def array(self, task: str, name: str) -> Any:
-        return self.folder.read_array(f"{self._record(task)['folder']}/{name}", task=task)
-
-    def array_of_each(self, tasks: Iterable[str], name: str) -> list[Any]:
-        return list(self.folder.each(lambda task: self.array(task, name), tasks))
-
-    def array_if_any(self, task: str, name: str) -> Any:
-        return self.array(task, name) if name in self.array_names(task) else None
+        return self.folder.read_array(f"{self.marker(task)['folder']}/{name}", task=task)
 
     def output(self, task: str) -> Output:
-        record = self._record(task)
-        place, names = self.folder / record["folder"], record["arrays"]
+        """A task's facts and arrays, without the working ones."""
+        marker = self.marker(task)
+        place, names = self.folder / marker["folder"], marker["arrays"]
         arrays = place.each(lambda name: place.read_array(name, task=task), names)
-        return Output(dict(zip(names, arrays, strict=True)), record["facts"])
+        return Output(dict(zip(names, arrays, strict=True)), marker["facts"])
 
-    def objects(self, tasks: Set[str], bare: Set[str]) -> Iterator[tuple[str, bytes]]:
-        """The keys and contents of a copy that holds `tasks`, those in `bare` without arrays."""
-        sizes = self.sizes()[1:] if self.manifest["kind"] == "ensemble" else []
-        keys = ["run.json", "zarr.json", *(f"sizes/{size}" for size in sizes)]
-        keys += [f"done/{task}.json" for task in sorted(tasks)]
-        places = {record["folder"] for record in self.folder.each(self._record, tasks - bare)}
-        keys += [key for key in self.folder.listing() if key.partition("/")[0] in places]
+    def result_keys(self, tasks: Iterable[str]) -> list[str]:
+        """The objects in a copy of this revision that holds the results of `tasks`."""
+        plans = [f"plans/{plan.revision}.json" for plan in self.plans()]
+        return [MANIFEST, "zarr.json", *plans, *self._keys_of(list(tasks))]
+
+    def contents(self, keys: list[str]) -> Iterator[tuple[str, bytes]]:
         for key, content in zip(keys, self.folder.each(self.folder.read, keys), strict=True):
             if content is None:
                 raise CorruptError(f"The stored object {key} is missing.")
             yield key, content
 
-    def _record(self, task: str) -> Any:
-        return self._read_json(f"done/{task}.json", f"This run has not finished {task}.", task)
+    def _keys_of(self, tasks: list[str]) -> list[str]:
+        """The markers come last, so that a copy which is cut short claims nothing that it lacks."""
+        wanted = {
+            (marker["folder"], name)
+            for marker in self.folder.each(self.marker, tasks)
+            for name in ("zarr.json", *marker["arrays"])
+        }
+        arrays = [key for key in self.folder.listing() if tuple(key.split("/")[:2]) in wanted]
+        return [*arrays, *(f"done/{task}.json" for task in tasks)]
 
-    def _read_json(self, key: str, if_absent: str, task: str | None = None) -> Any:
-        if (content := self.folder.read(key)) is None:
-            raise CorruptError(if_absent, task) if task else StoreError(if_absent)
-        try:
-            return json.loads(content)
-        except ValueError:
-            raise CorruptError(f"The stored record {key} is damaged.", task) from None
 
-    def _refuse_another(self, wanted: dict[str, Any], seeded: bool) -> None:
-        held = self.manifest
-        if held["kind"] != wanted["kind"]:
-            difference = f"it is an {held['kind']}"
-        elif (held["data"]["digest"], held["given"]) != (wanted["data"]["digest"], wanted["given"]):
-            difference = "it was made from other data, labels or given maps"
-        else:
-            ignored = {"n_repeats"} if seeded else {"n_repeats", "random_state"}
-            difference = ", ".join(
-                f"its {name} is {held['params'][name]}, not {value}"
-                for name, value in wanted["params"].items()
-                if name not in ignored and held["params"][name] != value
-            )
-        if difference:
-            raise StoreError(f"This folder holds a different run ({difference}): choose another.")
+def plans_in(folder: Folder) -> Records[Plan]:
+    return Records(folder / "plans", Plan)
+
+
+def read_manifest(folder: Folder) -> dict[str, Any]:
+    if (content := folder.read(MANIFEST)) is None:
+        raise StoreError("This folder holds no run.")
+    manifest = _parse(MANIFEST, content)
+    if not isinstance(manifest, dict) or "format_version" not in manifest:
+        raise StoreError(f"This folder holds no run: its {MANIFEST} is not tsnemble's.")
+    check_format("run", manifest["format_version"])
+    return manifest
 
 
 def check_format(what: str, format_version: int) -> None:
@@ -227,5 +179,8 @@ def check_format(what: str, format_version: int) -> None:
         )
 
 
-def _digest(array: NDArray[Any]) -> str:
-    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+def _parse(key: str, content: bytes, task: str | None = None) -> Any:
+    try:
+        return json.loads(content)
+    except ValueError:
+        raise CorruptError(f"The stored record {key} is damaged.", task) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsnemble.errors import DivergedError
-from tsnemble.numerics.affinities.graph import Affinities
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.forces.repulsion import FLEW_APART, Repulsion
 from tsnemble.numerics.geometry import bounds, centred
@@ -42,7 +42,9 @@ class Descent:
         return float(self.history[-1, 2])
 
 
-def descend(affinities: Affinities, start: Floats, schedule: Schedule, threads: Threads) -> Descent:
+def descend(
+    affinities: PackedAffinities, start: Floats, schedule: Schedule, threads: Threads
+) -> Descent:
     """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
     try:
         return _descend(affinities, start, schedule, threads)
@@ -57,7 +59,7 @@ def descend(affinities: Affinities, start: Floats, schedule: Schedule, threads: 
 
 
 def _descend(
-    affinities: Affinities, start: Floats, schedule: Schedule, threads: Threads
+    affinities: PackedAffinities, start: Floats, schedule: Schedule, threads: Threads
 ) -> Descent:
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
@@ -120,7 +122,7 @@ def _hold_open(y: Floats, stepper: Stepper) -> None:
 
 
 def _best_tail(
-    affinities: Affinities, y: Floats, alpha: float, cost: float, threads: Threads
+    affinities: PackedAffinities, y: Floats, alpha: float, cost: float, threads: Threads
 ) -> tuple[float, float]:
     """The lowest cost of this map at α and a tenth to either side, and its α (DHSSNE)."""
     tenths = round(10 * alpha)
@@ -138,7 +140,7 @@ def _has_settled(history: list[tuple[int, float, float]]) -> bool:
     return abs(history[-1][1] - history[-2][1]) < 1e-7 * EPOCH * history[-2][1]
 
 
-def _check(descent: Descent, affinities: Affinities, scattered: bool) -> None:
+def _check(descent: Descent, affinities: PackedAffinities, scattered: bool) -> None:
     finite = np.isfinite(descent.cost) and np.isfinite(descent.embedding).all()
     # A run that was cut short is unfinished, not failed. Equal affinities do belong on one spot.
     judged = descent.n_iter >= 250 and (no_map := collapsed_cost(affinities)) > 0.1

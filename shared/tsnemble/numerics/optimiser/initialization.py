@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.affinities.graph import Affinities
+from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.neighbours.pca import Projection, unit_scale
@@ -26,12 +26,13 @@ def pca_start(features: Matrix, dims: int, rng: np.random.Generator, threads: Th
 
 
 def spectral_start(
-    affinities: Affinities, dims: int, rng: np.random.Generator, threads: Threads
-) -> Floats:
-    """The Laplacian eigenmap (Belkin and Niyogi 2003).
+    affinities: PackedAffinities, dims: int, rng: np.random.Generator, threads: Threads
+) -> tuple[Floats, bool]:
+    """The Laplacian eigenmap (Belkin and Niyogi 2003), and whether all of its axes converged.
 
     Its axes are the leading eigenvectors of D⁻¹P after the constant one, each of unit length,
-    where D holds P's row sums. They are found from the symmetric D^−½ P D^−½.
+    where D holds P's row sums. They are found from the symmetric D^−½ P D^−½. An axis that does
+    not converge is random.
     """
     n, links = len(affinities.order), affinities.links
     x, laplacian = np.zeros((2, padded(n), 1), np.float32)
@@ -54,14 +55,16 @@ def spectral_start(
     guess = rng.normal(size=n).astype(np.float32)
     operator = LinearOperator((n, n), multiply, dtype=np.float32)
     vectors: Floats | Doubles = rng.normal(size=(n, dims))
+    converged = True
     try:
         tolerance = 1e-6 if affinities.exact else 1e-4
         vectors = eigsh(operator, dims, which="LA", v0=guess, tol=tolerance)[1][:, ::-1]
     except ArpackNoConvergence as unfinished:
         vectors[:, : unfinished.eigenvectors.shape[1]] = unfinished.eigenvectors
+        converged = False
     vectors = vectors / roots[:, None]
     vectors = (vectors / np.linalg.norm(vectors, axis=0)).astype(np.float32)
-    return _jittered(affinities.unpack(vectors, dims), rng)
+    return _jittered(affinities.unpack(vectors, dims), rng), converged
 
 
 def _jittered(start: Floats | Doubles, rng: np.random.Generator) -> Floats:

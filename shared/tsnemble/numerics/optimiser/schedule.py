@@ -54,7 +54,7 @@ class Schedule:
         return len(self.exaggeration)
 
 
-def plan(params: MapParams, origin: Origin | None = None, alpha: float = 0.5) -> Schedule:
+def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 0.5) -> Schedule:
     """The schedule that `params` name, with their overrides. A learned α sets out from `alpha`."""
     learning, classic = params.alpha == "auto", params.schedule == "classic"
     rate = None if params.learning_rate == "auto" else params.learning_rate

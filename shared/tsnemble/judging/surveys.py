@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
-from tsnemble.numerics.measures.borders import (
+from tsnemble.judging import criteria
+from tsnemble.judging.borders import (
     Borders,
     Flags,
     borders,
@@ -16,15 +16,10 @@ from tsnemble.numerics.measures.borders import (
     neighbours_to_ask,
     tally,
 )
+from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.threads import Threads
 
-_DATA_NEIGHBOURS = 20
-_PIECE_SHARE, _PIECE_ROWS = 0.1, 3  # anything smaller is a few strays, and no piece
-_PIECE_NEIGHBOURS = 7  # at the least
-# A map tears a group where it is thinnest, so pieces need a narrower neck than groups to be apart.
-_TORN_ABOVE = 0.05
-_NEXT_TO_SHARE = 0.25
 _SCOUTS = 2048  # rows, shared among the groups, that look for the nearest other group
 
 
@@ -45,7 +40,7 @@ def survey(y: Floats, codes: Ints, k: int, threads: Threads) -> Survey:
     sizes, (lists, counts) = np.bincount(codes), _links(y, codes, k, threads)
     found, piece = borders(lists, counts, codes), join(lists, counts, codes)
     piece_sizes = np.bincount(piece, minlength=len(y))
-    least = np.maximum(_PIECE_SHARE * sizes, np.minimum(_PIECE_ROWS, sizes))
+    least = np.maximum(criteria.PIECE_SHARE * sizes, np.minimum(criteria.PIECE_ROWS, sizes))
     counted = piece_sizes >= least[codes]
     n_pieces = np.bincount(codes[counted], minlength=len(sizes))
     one_piece = (n_pieces == 1) & (2 * np.bincount(codes, counted * piece_sizes) >= sizes)
@@ -90,7 +85,7 @@ def evidence(surveys: list[Survey], neighbours: Ints, codes: Ints) -> dict[str, 
 
 def borders_in_data(neighbours: Ints, codes: Ints) -> Borders:
     """`neighbours` holds each row's nearest in the data, nearest first."""
-    counts = neighbours_to_ask(codes, min(_DATA_NEIGHBOURS, neighbours.shape[1]))
+    counts = neighbours_to_ask(codes, min(criteria.DATA_NEIGHBOURS, neighbours.shape[1]))
     return borders(neighbours, counts, codes)
 
 
@@ -104,14 +99,14 @@ def whole_in_data(neighbours: Ints, codes: Ints, piece: Ints) -> Flags:
     found = borders_in_data(neighbours, parts.astype(np.int32))
     a, b = found.links.tocoo().coords
     width = np.minimum(found.inside[a], found.inside[b])
-    found.links.data[found.links.data <= _TORN_ABOVE * width] = 0
+    found.links.data[found.links.data <= criteria.TORN_ABOVE * width] = 0
     # A piece that is mingled with other groups has no territory, so count its rows' own links too.
-    lists = neighbours[:, :_DATA_NEIGHBOURS]
+    lists = neighbours[:, : criteria.DATA_NEIGHBOURS]
     asked = np.arange(lists.shape[1]) < neighbours_to_ask(parts, lists.shape[1])[:, None]
     in_piece = np.where(piece < 0, -1, codes)
     rows, columns = np.nonzero(asked & (in_piece[lists] == codes[:, None]) & (piece >= 0)[:, None])
     own = tally(parts[rows], parts[lists[rows, columns]], len(names))
-    leaning = own.multiply(1 / np.maximum(own.sum(axis=1), 1)[:, None]) > _TORN_ABOVE
+    leaning = own.multiply(1 / np.maximum(own.sum(axis=1), 1)[:, None]) > criteria.TORN_ABOVE
     joins = (found.links + found.touching + leaning).tocoo()
     joins.data[owner[joins.row] != owner[joins.col]] = 0
     joins.eliminate_zeros()
@@ -125,7 +120,7 @@ def _links(y: Floats, codes: Ints, k: int, threads: Threads) -> tuple[Ints, Ints
     counts, nearby = neighbours_to_ask(codes, k), Nearby(y)
     lists, reach = nearby.graph(counts, threads)
     # In a small group that is in two, so many neighbours would reach from one piece to the other.
-    fewer = np.maximum(np.bincount(codes) // 3, _PIECE_NEIGHBOURS)[codes]
+    fewer = np.maximum(np.bincount(codes) // 3, criteria.PIECE_NEIGHBOURS)[codes]
     if len(small := np.flatnonzero(fewer < counts)):
         reach[small] = nearby.around(small, fewer[small])[1]
     # Among many points on one spot, each finds only a few of the rest: chain them together.
@@ -164,7 +159,7 @@ def _next_to(y: Floats, codes: Ints, at_home: Ints) -> Ints:
     lists, _ = Nearby(points).around(np.arange(len(rows)), min(each, len(rows) - 1))
     nearest = _nearest_other(as_points(points), lists, groups)
     keys, votes = np.unique(groups * n_groups + nearest, return_counts=True)
-    return np.asarray(keys[votes >= _NEXT_TO_SHARE * np.bincount(groups)[keys // n_groups]])
+    return np.asarray(keys[votes >= criteria.NEXT_TO_SHARE * np.bincount(groups)[keys // n_groups]])
 
 
 @kernel

@@ -14,17 +14,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from tsnemble.judging import criteria
 from tsnemble.numerics.arrays import Doubles, Ints, inlined, kernel
 
 Flags = NDArray[np.bool_]
-
-_LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
-_SMALL_AREAS = range(10, 100)  # one row is most of any cut in less, and little of one in more
-_BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
-_LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
-_MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
-_ENCLAVE = 0.05  # a patch with under this share of its territory is only a clump of strays
-_SWALLOWED = 0.25  # a group with this share of its rows in another's territory touches that one
 
 
 @dataclass(frozen=True)
@@ -44,14 +37,14 @@ class Borders:
 def neighbours_to_ask(codes: Ints, most: int) -> Ints:
     """How many neighbours to look at for each row: a small group has few of its own to find."""
     sizes = np.bincount(codes)
-    counts = np.where(sizes < _LEAST_ROWS, most, np.minimum(2 * sizes // 3, most))
+    counts = np.where(sizes < criteria.LEAST_ROWS, most, np.minimum(2 * sizes // 3, most))
     return counts.astype(np.int32)[codes]
 
 
 def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     """Row i is in group `codes[i]`, and links to the rows `lists[i, :counts[i]]`."""
     sizes = np.bincount(codes)
-    n_groups, judged = len(sizes), sizes >= _LEAST_ROWS
+    n_groups, judged = len(sizes), sizes >= criteria.LEAST_ROWS
     territory, own = _vote(lists, counts, codes, n_groups)
     _dissolve_enclaves(lists, counts, territory, n_groups)
     areas, away = np.bincount(territory, minlength=n_groups), codes != territory
@@ -61,7 +54,7 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     a, b = links.tocoo().coords
     # One row, such as a doublet, is no bridge, though all of a small group may link to it.
     smaller = np.minimum(areas[territory][sources], areas[territory][targets])
-    spared = np.isin(smaller, _SMALL_AREAS)
+    spared = np.isin(smaller, criteria.SMALL_AREAS)
     crossing = links.data - _through_one_row(links, sources[spared], targets[spared], territory)
     border = np.bincount(a, crossing, n_groups)
     # A small territory is too shallow to walk into. But however it is halved, each row finds
@@ -70,21 +63,26 @@ def borders(lists: Ints, counts: Ints, codes: Ints) -> Borders:
     halved = within - areas * (areas / 2 - 1)
     inside = np.max([_inner_cuts(lists, counts, territory, depth, n_groups), halved, border], 0)
     # If the walk in from the border ended in some detached scrap, the body has no border at all.
-    inside[np.bincount(territory, depth >= 0, n_groups) < _ENCLAVE * areas] = np.inf
+    inside[np.bincount(territory, depth >= 0, n_groups) < criteria.ENCLAVE * areas] = np.inf
     openness = np.where(areas > 0, border / np.maximum(inside, 1), 1)
 
     # A wide group's border may be narrow for it, and yet be all of a small neighbour's width.
-    is_open = crossing > np.minimum(_BOTTLENECK * inside[a], _LEANING * inside[b])
-    is_open &= np.minimum(areas[a], areas[b]) >= _LEAST_ROWS
+    is_open = crossing > np.minimum(criteria.BOTTLENECK * inside[a], criteria.LEANING * inside[b])
+    is_open &= np.minimum(areas[a], areas[b]) >= criteria.LEAST_ROWS
     strays = tally(codes[away], territory[away], n_groups)
     guest, host = strays.tocoo().coords
-    lost = judged[guest] & (strays.data >= _SWALLOWED * sizes[guest])
+    lost = judged[guest] & (strays.data >= criteria.SWALLOWED * sizes[guest])
     swallowed = tally(guest[lost], host[lost], n_groups)
     touching = (tally(a[is_open], b[is_open], n_groups) + swallowed + swallowed.T).astype(bool)
 
-    apart = judged & (areas < len(codes)) & (openness <= _BOTTLENECK) & (touching.sum(axis=1) == 0)
-    apart &= strays.sum(axis=1) <= _MOST_STRAYS * sizes
-    apart &= strays.sum(axis=0) <= _MOST_STRAYS * areas
+    apart = (
+        judged
+        & (areas < len(codes))
+        & (openness <= criteria.BOTTLENECK)
+        & (touching.sum(axis=1) == 0)
+    )
+    apart &= strays.sum(axis=1) <= criteria.MOST_STRAYS * sizes
+    apart &= strays.sum(axis=0) <= criteria.MOST_STRAYS * areas
     own_share = np.bincount(codes, own) / np.maximum(sizes, 1)
     return Borders(territory, own_share, inside, openness, links, touching, judged, apart)
 
@@ -112,7 +110,7 @@ def _through_one_row(
 def _dissolve_enclaves(lists: Ints, counts: Ints, territory: Ints, n_groups: int) -> None:
     """Give each small patch of a territory to the large one that it has the most links to."""
     patch = join(lists, counts, territory)
-    minor = np.bincount(patch)[patch] < _ENCLAVE * np.bincount(territory)[territory]
+    minor = np.bincount(patch)[patch] < criteria.ENCLAVE * np.bincount(territory)[territory]
     rows = np.flatnonzero(minor)
     outward = (np.arange(lists.shape[1]) < counts[rows, None]) & ~minor[lists[rows]]
     patches = patch[rows].astype(np.int64).repeat(outward.sum(axis=1))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
+from tsnemble.judging import criteria
 from tsnemble.wording import listed, percent
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -26,14 +27,11 @@ VERDICTS = {
     "only group": "There is no other group to compare it with.",
     "too small": "It has under 5 rows, or under 10 and no clear answer.",
 }
-_FEW_ROWS = 10  # among fewer, one row can close a gap or break a piece off
-_RELIABLY = 0.8  # of the repeats
-_MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 _COLUMNS = ["rows", "one_piece", "apart", "verdict", "sentence"]
 
 
 def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.DataFrame:
-    """One row for each label. `evidence` is from `numerics.groups.evidence`."""
+    """One row for each label. `evidence` is from `surveys.evidence`."""
     if not grouping.names:
         return pd.DataFrame(columns=_COLUMNS).rename_axis("label")
     sizes, size = np.bincount(grouping.codes), len(evidence["apart"])
@@ -48,7 +46,8 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
         {
             "rows": sizes,
             "one_piece": evidence["one_piece"].sum(axis=0),
-            "apart": evidence["apart_in_data"] & (evidence["apart"].mean(axis=0) >= _RELIABLY),
+            "apart": evidence["apart_in_data"]
+            & (evidence["apart"].mean(axis=0) >= criteria.RELIABLY),
             "apart_in_repeats": evidence["apart"].sum(axis=0),
             "next_to": [
                 "; ".join(f"{n} ({c})" if size > 1 else n for n, c in next_to[g][:3]) for g in every
@@ -89,20 +88,20 @@ def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice) -> NDArray[
     broken = evidence["one_piece"][repeats].mean(axis=0) <= 0.5
     apart, in_data = evidence["apart"][repeats].mean(axis=0), evidence["apart_in_data"]
     by_chance = (sizes - 1) / (sizes.sum() - 1)
-    mixed = evidence["own_share_in_data"] < by_chance + _MIXED_BELOW * (1 - by_chance)
+    mixed = evidence["own_share_in_data"] < by_chance + criteria.MIXED_BELOW * (1 - by_chance)
     first_that_holds = {
         "too small": ~evidence["judged"],
         "mixed": ((mixed & (apart <= 0.5)) | (broken & ~evidence["cut"])) & (len(sizes) > 1),
         "split": broken & ~evidence["whole_in_data"],
         "torn": broken,
         "only group": np.full(len(sizes), len(sizes) == 1),
-        "apart": in_data & (apart >= _RELIABLY),
+        "apart": in_data & (apart >= criteria.RELIABLY),
         "understated": in_data,
         "overstated": apart > 0.5,
     }
     verdicts = np.select(list(first_that_holds.values()), list(first_that_holds), "touching")
     clear = np.isin(verdicts, ["apart", "mixed", "only group"])
-    return np.where(clear | (sizes >= _FEW_ROWS), verdicts, "too small")
+    return np.where(clear | (sizes >= criteria.FEW_ROWS), verdicts, "too small")
 
 
 def _as_noun(name: Any) -> str:

@@ -1,0 +1,52 @@
+"""A run on this machine, for the estimator and the command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+from tsnemble.dataset import Dataset
+from tsnemble.numerics.threads import Threads
+from tsnemble.params import MapParams
+from tsnemble.pipeline import limits
+from tsnemble.pipeline.local import run_tasks
+from tsnemble.pipeline.opening import start_run
+from tsnemble.pipeline.preparation import Prepared
+from tsnemble.pipeline.validation import SuppliedMaps
+from tsnemble.pipeline.workspace import Workspace
+from tsnemble.progress import Listener
+from tsnemble.result import Result
+from tsnemble.store.folder import Folder
+from tsnemble.store.location import check_unused, exclusively, store_in
+
+
+def run_locally(
+    location: str | Path | None,
+    params: MapParams,
+    dataset: Dataset,
+    maps: SuppliedMaps,
+    threads: Threads,
+    listener: Listener,
+    *,
+    extend: bool,
+    prepared: Prepared | None = None,
+) -> Result:
+    """Begin, resume or revise the run in a folder. With no `location`, nothing is kept."""
+    resolved, store = params.resolve(*dataset.shape), store_in(location) if location else None
+    limits.check_memory(resolved, dataset.features)
+    if store and store.exists():
+        check_unused(store)
+    else:
+        disk = next(filter(Path.exists, store.resolve().parents)) if store else Path(gettempdir())
+        limits.check_disk(resolved, dataset.shape[0], disk)
+    with exclusively(store) if store else _scratch() as folder:
+        start = partial(start_run, folder, params, dataset, maps, extend)
+        workspace = Workspace(lambda: dataset.features, prepared)
+        return run_tasks(start, Result.read, workspace, threads, listener)
+
+
+@contextmanager
+def _scratch() -> Iterator[Folder]:
+    with TemporaryDirectory(prefix="tsnemble-", ignore_cleanup_errors=True) as path:
+        yield Folder.at(path).volatile()
