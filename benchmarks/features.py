@@ -123,8 +123,10 @@ class Trials:
         repeats = self.job.result().repeats
 
         def measure():
+            counted, halves = np.ones(repeats.shape[:2], bool), np.arange(len(repeats)) % 2
+            k = neighbours_compared(len(self.X))
             with open_threads() as threads:
-                neighbour_overlap(repeats, neighbours_compared(len(self.X)), threads)
+                neighbour_overlap(repeats, counted, halves, halves, k, threads)
 
         return measure
 

@@ -188,7 +188,10 @@ class TSNE(_Estimator):
 
 
 class EnsembleTSNE(_Estimator):
-    """Many t-SNE maps from random starts, their consensus, and what held between them.
+    """Many t-SNE maps, their consensus, and what held between them.
+
+    By default each repeat has its own seed, its own random three quarters of the rows and its own
+    perplexity, from half of `perplexity` to twice it. With `vary="seed"` only the seeds differ.
 
     `init` has no effect here: every repeat has a random start of its own. With `store`, a folder,
     the run is kept there. Fitting again then resumes it, judges other labels on its maps, or adds
@@ -208,6 +211,7 @@ class EnsembleTSNE(_Estimator):
         n_components: int = 2,
         *,
         n_repeats: int = 10,
+        vary: str = "auto",
         statistic: str = "median",
         consensus: str = "auto",
         perplexity: float | None = None,

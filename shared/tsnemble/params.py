@@ -114,6 +114,11 @@ class MapParams(BaseModel):
         """How many members the run's plan has."""
         return 1
 
+    @property
+    def varies(self) -> bool:
+        """Whether its members differ in their rows and perplexity."""
+        return False
+
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         return validated(cls, values)
@@ -160,6 +165,11 @@ class EnsembleParams(MapParams):
     n_repeats: int = Field(
         10, ge=2, description="a whole number of 2 or more: how many maps to make"
     )
+    vary: Literal["auto", "seed"] = Field(
+        "auto",
+        description="auto or seed: the repeats differ in their seed, rows and perplexity, or in "
+        "the seed alone; auto is seed under the classic schedule",
+    )
     statistic: Literal["median", "mean"] = Field(
         "median", description="median or mean: how the repeats' distances are combined"
     )
@@ -173,14 +183,17 @@ class EnsembleParams(MapParams):
     def n_maps(self) -> int:
         return self.n_repeats
 
+    @property
+    def varies(self) -> bool:
+        return self.vary == "auto"
+
     def resolve(self, n_rows: int, n_features: int) -> Self:
         if self.init == "supplied":
             raise InputError("init cannot be an array: an ensemble's repeats start at random.")
-        resolved = super().resolve(n_rows, n_features)
-        if self.consensus != "auto":
-            return resolved
-        consensus = "full" if n_rows <= FULL_CONSENSUS_ROWS else "landmark"
-        return resolved.model_copy(update={"consensus": consensus})
+        settled = {"vary": "seed"} if self.schedule == "classic" else {}
+        if self.consensus == "auto":
+            settled["consensus"] = "full" if n_rows <= FULL_CONSENSUS_ROWS else "landmark"
+        return super().resolve(n_rows, n_features).model_copy(update=settled)
 
 
 PARAMS: dict[Kind, type[MapParams]] = {"embedding": MapParams, "ensemble": EnsembleParams}

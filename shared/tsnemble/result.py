@@ -70,7 +70,8 @@ class Result(ResultData):
 
     Attributes:
         maps: name → (N, d) array, each turned onto the first. A map that you gave is `compare`.
-        repeats: (R, N, d), as optimised. A single map counts as its own one repeat.
+        repeats: (R, N, d). A single map counts as its own one repeat.
+        sampled: (R, N), the rows that each repeat was optimised on. The others were then placed.
         repeat_settings: for each repeat, its `seed`, `perplexity` and number of `rows`.
         scales: the factor on each repeat's distances.
         scores: for each map and repeat, its `cost` at its best scale, `recall` and `alpha`.
@@ -103,13 +104,14 @@ class Result(ResultData):
             maps["compare"], facts["compare"] = compared.arrays["map"], compared.facts
         table = pd.DataFrame.from_dict(facts, orient="index").rename_axis("map")
         table = table.loc[list(dict.fromkeys([*maps, *facts]))]
-        repeats = run.folder.each(lambda r: run.array(repeat_name(r), "map"), range(plan.size))
+        repeats = list(run.folder.each(run.output, map(repeat_name, range(plan.size))))
         settings = pd.DataFrame(map(vars, plan.members)).rename_axis("repeat")
         judgement = Judgement.from_facts(run.output(last_task(plan.revision)).facts)
         ids, labels = ids_and_labels(run)
         return cls(
             maps=maps,
-            repeats=np.stack(list(repeats)),
+            repeats=np.stack([repeat.arrays["map"] for repeat in repeats]),
+            sampled=np.stack([repeat.arrays["sampled"] for repeat in repeats]),
             repeat_settings=settings[["seed", "perplexity", "rows"]],
             scales=np.array(summary.facts.get("scales", [1.0])),
             scores=table[["cost", "recall", "alpha"]],
@@ -155,6 +157,8 @@ class Result(ResultData):
         measured = Measured(
             self.neighbours,
             self.repeats,
+            self.sampled,
+            self.repeat_settings["perplexity"].to_numpy(),
             self.maps.get("compare"),
             {name: values for name, values in per_row.items() if values is not None},
             self.agreement.as_facts() if self.agreement else None,

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -74,13 +75,36 @@ def test_stability_is_the_mean_overlap_of_two_repeats():
     lists = [nearest(y, 20) for y in repeats]
     pairs = {(a, b): shares(lists[a], lists[b]) for a, b in combinations(range(5), 2)}
 
-    overlap = neighbour_overlap(repeats, 20, Threads())
+    halves = np.arange(5) % 2
+    overlap = neighbour_overlap(repeats, np.ones((5, 300), bool), halves, halves, 20, Threads())
 
     np.testing.assert_allclose(overlap.by_point, np.mean([*pairs.values()], axis=0), atol=1e-6)
     even = (pairs[0, 2] + pairs[0, 4] + pairs[2, 4]) / 3
     np.testing.assert_allclose(overlap.by_half, [even, pairs[1, 3]], atol=1e-6)
     by_repeat = [np.mean([s for pair, s in pairs.items() if r in pair]) for r in range(5)]
     np.testing.assert_allclose(overlap.by_repeat, by_repeat)
+
+
+@pytest.mark.parametrize("size", [5, 70])
+def test_stability_counts_a_row_only_where_it_was_optimised(size):
+    rng, n = np.random.default_rng(0), 60
+    repeats = (rng.normal(size=(n, 2)) + 0.3 * rng.normal(size=(size, n, 2))).astype(np.float32)
+    counted = (np.arange(size)[:, None] + np.arange(n)) % 4 > 0
+    kinds, listed = (np.arange(size) < 2).astype(int), np.zeros((size, n, n))
+    for r, rows in enumerate(map(np.flatnonzero, counted)):
+        listed[r, rows[:, None], rows[nearest(repeats[r, rows], 15)]] = 1
+    others = 1 - np.eye(size)
+    shared = np.einsum("rij,sij,rs->rsi", listed, listed, others)
+    possible = np.einsum("rij,si,sj,rs->rsi", listed, counted, counted, others)
+    repeats[~counted] = 0  # where they were placed must not matter
+
+    overlap = neighbour_overlap(repeats, counted, np.arange(size) % 2, kinds, 20, Threads())
+
+    np.testing.assert_allclose(overlap.by_point, shared.sum((0, 1)) / possible.sum((0, 1)), 1e-6)
+    np.testing.assert_allclose(overlap.by_repeat, shared.sum((1, 2)) / possible.sum((1, 2)))
+    alike = kinds[:, None] == kinds
+    by_kind = [shared[pairs].sum() / possible[pairs].sum() for pairs in (alike, ~alike)]
+    np.testing.assert_allclose(overlap.by_kind, by_kind)
 
 
 def test_wander_sees_a_moved_point_but_not_a_turned_map():
@@ -93,10 +117,20 @@ def test_wander_sees_a_moved_point_but_not_a_turned_map():
     ).astype(np.float32)
 
     turns = np.stack([layouts.turn_onto(y, main.astype(np.float32)) for y in repeats])
-    wander = layouts.wander(repeats, turns)
+    wander = layouts.wander(repeats, np.ones((4, 5000), bool), turns)
 
     assert wander[0] == pytest.approx(np.std([-1, -1, 1, 1], ddof=1) / np.sqrt(3), rel=0.02)
     assert wander[1:].max() < 0.005
+    counted = np.ones((4, 5000), bool)
+    counted[2:, 0] = False
+    assert layouts.wander(repeats, counted, turns).max() < 0.005
+
+
+def test_correlations_take_only_what_both_count():
+    rng = np.random.default_rng(0)
+    rows, counted = rng.normal(size=200) + rng.normal(size=(4, 200)), rng.random((4, 200)) < 0.6
+    expected = pd.DataFrame(np.where(counted, rows, np.nan).T).corr()
+    np.testing.assert_allclose(layouts.correlations(rows, counted), expected)
 
 
 def test_halves_agree_as_their_signal_to_noise_predicts():

@@ -19,7 +19,9 @@ def judge(X, labels, maps):
     grouping = Grouping.of(np.asarray(labels))
     surveys = [survey(y.astype(np.float32), grouping.codes, 40, Threads()) for y in maps]
     found = evidence(surveys, neighbours_of(X), grouping.codes)
-    return group_table(grouping, found, {}), unsettled_groups(grouping, found)
+    return group_table(grouping, found, {}), unsettled_groups(
+        grouping, found, np.arange(len(maps)) % 2
+    )
 
 
 def blobs(places, sizes, dims=2):

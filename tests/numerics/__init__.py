@@ -1,3 +1,5 @@
+import numpy as np
+
 from tsnemble.numerics.affinities.building import dense_affinities, sparse_affinities
 from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.neighbours.metrics import space_of
@@ -7,5 +9,5 @@ def affinities_of(X, perplexity, threads, exact=False, metric="euclidean"):
     space, k = space_of(X, metric), min(X.shape[0] - 1, 3 * perplexity)
     neighbours = Neighbours.of(space, k, k, threads)
     if exact:
-        return dense_affinities(space, neighbours, perplexity, threads)
+        return dense_affinities(space, np.arange(len(space)), neighbours, perplexity, threads)
     return sparse_affinities(neighbours, perplexity, threads)

@@ -103,7 +103,7 @@ def test_repeats_are_brought_to_one_size_except_in_the_classic_recipe(tmp_path):
 
 
 def test_each_repeat_is_a_single_map_from_its_own_recorded_seed(tmp_path):
-    result = finish(start(tmp_path / "a"))
+    result = finish(start(tmp_path / "a", vary="seed"))
     other = finish(start(tmp_path / "b", random_state=1))
     assert len({*result.manifest["seeds"], *other.manifest["seeds"]}) == 6
     for seed, y in zip(result.manifest["seeds"], result.repeats, strict=True):

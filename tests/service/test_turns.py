@@ -9,10 +9,10 @@ EXACT = {"method": "exact", "n_repeats": 3, "random_state": 0}
 
 
 def test_tasks_that_do_not_fit_together_take_turns(tmp_path):
-    """By the estimate, each task of 1,500 rows takes 31.5 MB, so that only one fits in 50."""
+    """By the estimate, each task takes over 100 MB, so that only one fits in 150."""
     expected = EnsembleTSNE(max_iter=50, **EXACT).fit(X).result_
     with Cluster(tmp_path, 0, lease_seconds=1.5) as cluster:
-        cluster.environment |= {"TSNEMBLE_MAX_MEMORY_BYTES": "50MB", "TSNEMBLE_N_JOBS": "3"}
+        cluster.environment |= {"TSNEMBLE_MAX_MEMORY_BYTES": "150MB", "TSNEMBLE_N_JOBS": "3"}
         cluster.start_worker()
 
         def repeats():

@@ -33,6 +33,12 @@ class Dataset:
     def shape(self) -> tuple[int, int]:
         return self.features.shape[0], self.features.shape[1]
 
+    @property
+    def fewest_entries(self) -> int | None:
+        """Of a sparse matrix, how many values its emptiest row holds."""
+        x = self.features
+        return None if isinstance(x, np.ndarray) else int(np.diff(x.indptr).min())
+
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the features and ids. Labels are no part of it: they change no map."""

@@ -24,6 +24,8 @@ class Agreement:
         unsettled_groups: the labels on which two halves come to different verdicts.
         doubts: what the two halves disagree on, in words.
         enough_repeats: whether half of the repeats already give the answer of the other half.
+        by_perplexity: the share of neighbours in common between repeats on the same side of the
+            median perplexity, and between those on opposite sides; if it was varied.
     """
 
     k: int
@@ -33,6 +35,7 @@ class Agreement:
     unsettled_groups: list[Any]
     doubts: list[str]
     enough_repeats: bool
+    by_perplexity: list[float] | None = None
 
     @classmethod
     def judged(cls, measured: Mapping[str, Any], unsettled_groups: list[Any]) -> "Agreement":

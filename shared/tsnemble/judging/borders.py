@@ -12,12 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 
 from tsnemble.judging import criteria
-from tsnemble.numerics.arrays import Doubles, Ints, inlined, kernel
-
-Flags = NDArray[np.bool_]
+from tsnemble.numerics.arrays import Doubles, Flags, Ints, inlined, kernel
 
 
 @dataclass(frozen=True)

@@ -29,3 +29,5 @@ LEAST_REPEATS = 4  # to tell an outlier, or to compare halves
 LAYOUT_SETTLED, STABILITY_SETTLED = 0.9, 0.1
 OUTLIER_DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit on the modified z-score
 OUTLIER_GAPS = {"neighbours": 0.03, "layout": 0.1}  # less is not worth a reader's attention
+FOLLOWS_PERPLEXITY = 1.96  # standard deviations of a rank sum, so 5% by chance
+PERPLEXITY_DOMINATES = 2  # if unlike perplexities lose this many times the neighbours of like ones

@@ -1,6 +1,6 @@
 """What one map shows of labelled groups, and whether the data bears out the gaps within them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,21 @@ from scipy.sparse.csgraph import connected_components
 from tsnemble.judging import criteria
 from tsnemble.judging.borders import (
     Borders,
-    Flags,
     borders,
     join,
     neighbours_to_ask,
     tally,
 )
-from tsnemble.numerics.arrays import Doubles, Floats, Ints, Points, as_points, inlined, kernel
+from tsnemble.numerics.arrays import (
+    Doubles,
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    as_points,
+    inlined,
+    kernel,
+)
 from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.threads import Threads
 
@@ -47,6 +55,23 @@ def survey(y: Floats, codes: Ints, k: int, threads: Threads) -> Survey:
     next_to = _next_to(y, codes, found.territory == codes)
     piece = np.where(counted[piece], piece, np.int32(-1))
     return Survey(n_pieces, one_piece, found.apart, found.own_share, next_to, piece)
+
+
+def survey_of_sample(
+    y: Floats, sampled: Flags, neighbours: Ints, codes: Ints, threads: Threads
+) -> Survey:
+    """Only the rows that were optimised count, except in a group that they leave with too few."""
+    counted = sampled | (np.bincount(codes, sampled) < criteria.FEW_ROWS)[codes]
+    rows, rest = np.flatnonzero(counted), np.flatnonzero(~counted)
+    k = round(neighbours.shape[1] * len(rows) / len(y))  # which reaches as far on the map
+    found = survey(y[rows], codes[rows], k, threads)
+    piece = np.full(len(y), -1, np.int32)
+    piece[rows] = np.where(found.piece < 0, -1, rows[found.piece])
+    # The data is asked whether it joins the pieces, so the other rows join their neighbours' piece.
+    near = neighbours[rest]
+    pieces = np.where(codes[near] == codes[rest, None], piece[near], -1)
+    piece[rest] = pieces[np.arange(len(rest)), (pieces >= 0).argmax(axis=1)]
+    return replace(found, piece=piece)
 
 
 def evidence(surveys: list[Survey], neighbours: Ints, codes: Ints) -> dict[str, NDArray[Any]]:

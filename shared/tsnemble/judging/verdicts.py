@@ -59,7 +59,9 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
             "openness_in_data": evidence["openness_in_data"],
             "own_share_in_data": evidence["own_share_in_data"],
             "own_share_on_maps": evidence["own_share_on_maps"],
-            **{name: evidence[name] for name in evidence if name.endswith("_in_compare")},
+            **{
+                name: evidence[name] for name in evidence if name.endswith(("_in_compare", "_with"))
+            },
             **{
                 name: np.bincount(grouping.codes, per_row[name]) / sizes
                 for name in ("stability", "faithfulness", "wander")
@@ -75,16 +77,16 @@ def group_table(grouping: Grouping, evidence: Arrays, per_row: Arrays) -> pd.Dat
     return table.assign(sentence=sentences).set_axis(pd.Index(grouping.names, name="label"))
 
 
-def unsettled_groups(grouping: Grouping, evidence: Arrays) -> list[Any]:
-    """The labels on which the even repeats and the odd repeats come to different verdicts."""
+def unsettled_groups(grouping: Grouping, evidence: Arrays, halves: NDArray[Any]) -> list[Any]:
+    """The labels on which the two `halves` of the repeats come to different verdicts."""
     if not grouping.names or len(evidence["apart"]) < 2:
         return []
     sizes = np.bincount(grouping.codes)
-    even, odd = (_verdicts(sizes, evidence, slice(first, None, 2)) for first in (0, 1))
-    return [name for name, differs in zip(grouping.names, even != odd, strict=False) if differs]
+    one, other = (_verdicts(sizes, evidence, halves == half) for half in (0, 1))
+    return [name for name, differs in zip(grouping.names, one != other, strict=False) if differs]
 
 
-def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice) -> NDArray[Any]:
+def _verdicts(sizes: NDArray[Any], evidence: Arrays, repeats: slice | NDArray[Any]) -> NDArray[Any]:
     broken = evidence["one_piece"][repeats].mean(axis=0) <= 0.5
     apart, in_data = evidence["apart"][repeats].mean(axis=0), evidence["apart_in_data"]
     by_chance = (sizes - 1) / (sizes.sum() - 1)

@@ -9,26 +9,32 @@ import psutil
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
-from tsnemble.params import RECALL_NEIGHBOURS, MapParams
+from tsnemble.params import MapParams
 from tsnemble.pipeline.tiling import Tiling
+from tsnemble.plan import FOLDS, searched_neighbours
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 _ROWS_PER_TASK = 600  # more maps at once than this allows would mostly pass the GIL around
+_BYTES_PER_NEIGHBOUR, _BYTES_PER_LINK = 12, 32
 _BYTES_PER_MAP_ROW = 400
 _BYTES_PER_ITERATION = 100  # of the schedule
 
 
 def affinity_bytes(params: MapParams, n_rows: int) -> int:
-    """The peak while the affinities are built. Once built, they take under half of it."""
-    if params.method == "exact":
-        return 14 * n_rows**2
-    neighbours = max(RECALL_NEIGHBOURS, math.ceil(3 * (params.perplexity or 0)))
-    return 40 * n_rows * min(n_rows, neighbours)
+    """The peak while the neighbours and affinities are built. They then take under two thirds."""
+    lists = _BYTES_PER_NEIGHBOUR * n_rows * searched_neighbours(params, n_rows)
+    return lists + _building_bytes(params, n_rows, 3 * (params.perplexity or 0))
 
 
 def map_bytes(params: MapParams, n_rows: int) -> int:
-    """What one map takes while it is optimised and scored."""
-    return n_rows * _BYTES_PER_MAP_ROW + (params.max_iter or 0) * _BYTES_PER_ITERATION + 2**26
+    """What one map takes while it is optimised and scored, with any affinities of its own."""
+    own, share = 0, 1 - 1 / FOLDS
+    if params.varies:
+        own = _building_bytes(
+            params, int(share * n_rows), share * searched_neighbours(params, n_rows)
+        )
+    schedule = (params.max_iter or 0) * _BYTES_PER_ITERATION
+    return own + schedule + n_rows * _BYTES_PER_MAP_ROW + 2**26
 
 
 def peak_bytes(params: MapParams, n_rows: int) -> int:
@@ -36,7 +42,13 @@ def peak_bytes(params: MapParams, n_rows: int) -> int:
     shared = affinity_bytes(params, n_rows)
     maps = 12 * params.n_maps * n_rows * params.n_components
     later = map_bytes(params, n_rows) + maps + min(TILE_CACHE_BYTES, matrix_bytes(params, n_rows))
-    return max(shared, shared // 2 + later)
+    return max(shared, 2 * shared // 3 + later)
+
+
+def _building_bytes(params: MapParams, n_rows: int, links: float) -> int:
+    if params.method == "exact":
+        return 14 * n_rows**2
+    return _BYTES_PER_LINK * n_rows * min(n_rows, math.ceil(links))
 
 
 def matrix_bytes(params: MapParams, n_rows: int) -> int:

@@ -14,7 +14,7 @@ from tsnemble.errors import StoreError
 from tsnemble.params import MapParams
 from tsnemble.pipeline.tasks import repeat_name
 from tsnemble.pipeline.validation import SuppliedMaps
-from tsnemble.plan import Plan, members_of
+from tsnemble.plan import Member, Plan, members_of
 from tsnemble.store.folder import Folder
 from tsnemble.store.format_1 import Format1Run
 from tsnemble.store.run import (
@@ -40,6 +40,8 @@ class Rows(Protocol):
     def digest(self) -> str: ...
     @property
     def duplicate_rows(self) -> int: ...
+    @property
+    def fewest_entries(self) -> int | None: ...
     @property
     def reading(self) -> tuple[str, ...]: ...
     @property
@@ -76,7 +78,7 @@ def start_run(
 
     # With no seed of its own, the request takes the one that was drawn before.
     seeded = params.model_copy(update={"random_state": manifest["params"]["random_state"]})
-    members = members_of(seeded.resolve(*rows.shape), rows.shape[0])
+    members = members_for(seeded.resolve(*rows.shape), manifest)
     names, outputs = annotations(labels=rows.labels, compare=maps.get("compare"))
     plan = Plan(members=members, reading=rows.reading, **names)
     if held is None:
@@ -89,6 +91,10 @@ def start_run(
     changes = {name: getattr(plan, name) for name in ("members", "reading", *names)}
     unchanged = run.plan.model_copy(update=changes) == run.plan
     return run if unchanged else revise(run, changes)
+
+
+def members_for(params: MapParams, manifest: Mapping[str, Any]) -> tuple[Member, ...]:
+    return members_of(params, manifest["data"]["rows"], manifest["data"]["graph_neighbours"])
 
 
 def revise(run: Run, changes: Mapping[str, Any]) -> Run:
@@ -125,6 +131,7 @@ def check_release(manifest: Mapping[str, Any]) -> None:
 
 
 def _manifest(params: MapParams, rows: Rows, maps: SuppliedMaps) -> dict[str, Any]:
+    entries = rows.fewest_entries if params.metric == "precomputed" else None
     versions = {"python": platform.python_version(), "tsnemble": RELEASE}
     return {
         "format_version": FORMAT_VERSION,
@@ -135,6 +142,7 @@ def _manifest(params: MapParams, rows: Rows, maps: SuppliedMaps) -> dict[str, An
             "features": rows.shape[1],
             "digest": rows.digest,
             "duplicate_rows": rows.duplicate_rows,
+            "graph_neighbours": entries and entries - 1,  # one entry may be the row itself
         },
         "init": _digest(maps["init"]) if "init" in maps else None,
         "versions": versions | {name: version(name) for name in _LIBRARIES},

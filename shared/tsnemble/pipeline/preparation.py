@@ -9,7 +9,7 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.neighbours.metrics import Metric, space_of
 from tsnemble.numerics.neighbours.pca import Projection
@@ -17,8 +17,8 @@ from tsnemble.numerics.neighbours.precomputed import looks_like_distances
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.optimiser.initialization import pca_start, random_start, spectral_start
 from tsnemble.numerics.threads import Threads
-from tsnemble.params import MapParams, linked_neighbours, scored_neighbours
-from tsnemble.plan import Member
+from tsnemble.params import MapParams, linked_neighbours
+from tsnemble.plan import Member, searched_neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +66,21 @@ def neighbours_of(data: Prepared, params: MapParams, threads: Threads) -> Neighb
     assert params.perplexity, "the parameters are resolved"
     space = data.space()
     linked = linked_neighbours(len(space), params.perplexity)
-    return Neighbours.of(space, linked, max(linked, scored_neighbours(len(space))), threads)
+    return Neighbours.of(space, linked, searched_neighbours(params, len(space)), threads)
 
 
 def affinities_of(
-    neighbours: Neighbours, data: Prepared | None, params: MapParams, threads: Threads
+    neighbours: Neighbours,
+    data: Prepared | None,
+    params: MapParams,
+    threads: Threads,
+    rows: Ints | None = None,
 ) -> Affinities:
-    """Only the exact method looks at `data`."""
+    """Of these `rows`, or else of all. Only the exact method looks at `data`."""
     assert params.perplexity, "the parameters are resolved"
     if data and params.method == "exact":
-        return dense_affinities(data.space(), neighbours, params.perplexity, threads)
+        rows = np.arange(len(neighbours.indices)) if rows is None else rows
+        return dense_affinities(data.space(), rows, neighbours, params.perplexity, threads)
     return sparse_affinities(neighbours, params.perplexity, threads)
 
 

@@ -76,7 +76,8 @@ def tasks_of(run: Run) -> list[Task]:
 
     def repeat(index: int, member: Member) -> Task:
         starts: dict[str, Input] = {"pca": neighbours, "supplied": INPUTS}
-        return Task("repeat", (index,), graph | {"start": starts.get(member.init)}, index=index)
+        inputs = graph | {"start": starts.get(member.init)}
+        return Task("repeat", (index,), inputs, of_all_pairs if params.varies else (), index)
 
     repeats = [repeat(*numbered) for numbered in enumerate(plan.members)]
     between, maps = list[Task](), {"embedding": repeats[0]}

@@ -75,6 +75,8 @@ def plot(result: ResultData, what: str, color: str | None) -> Figure:
         axes = figure.add_subplot(grid[index], **(solid if y.shape[1] == 3 else {}))
         paint.draw(axes, y, side, tagged=alone or (index == 0 and what == "maps"))
         title = MAP_TITLES.get(name, [name.replace("_mds", " MDS").replace("-", " ")])[0]
+        if name.startswith("repeat"):
+            title += f", perplexity {result.repeat_settings['perplexity'][index]:.3g}"
         cost, recall = result.scores.loc[name, ["cost", "recall"]]
         scores = f"cost {cost:.3f}, recall {recall:.3f}"
         axes.set_title(f"{title[0].upper()}{title[1:]}\n{scores}", fontsize=10, y=1)

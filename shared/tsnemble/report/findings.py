@@ -10,6 +10,7 @@ from tsnemble.dataset import as_text
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.criteria import LEAST_REPEATS
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
+from tsnemble.report.variation import variation
 from tsnemble.wording import listed, percent, shortened
 
 _UNSTABLE_BELOW = 0.5
@@ -38,7 +39,11 @@ class Finding:
 def findings(result: ResultData) -> list[Finding]:
     found = [*_of_groups(result)]
     if agreement := result.agreement:
-        found += [_of_neighbourhoods(result, agreement), _of_layout(agreement)]
+        found += [
+            Finding(*variation(result)),
+            _of_neighbourhoods(result, agreement),
+            _of_layout(agreement),
+        ]
     found += [_of_faithfulness(result), *_of_comparison(result)]
     if agreement:
         return [*found, _of_more_repeats(agreement)]
@@ -85,7 +90,7 @@ def _of_neighbourhoods(result: ResultData, agreement: Agreement) -> Finding:
     few = f", and under half for {percent(weak)} of the rows"
     how = "mostly" if shared >= 0.75 else "partly" if shared >= 0.4 else "hardly"
     return Finding(
-        f"Neighbourhoods {how} recur from seed to seed ({percent(shared)}).",
+        f"Neighbourhoods {how} recur from repeat to repeat ({percent(shared)}).",
         f"Two repeats share {percent(shared)} of a row’s {agreement.k} nearest map "
         f"neighbours on average{few if weak else ''}. Stable does not "
         "mean real: t-SNE draws repeatable clumps even in data with no structure.",
@@ -97,7 +102,9 @@ def _of_layout(agreement: Agreement) -> Finding:
         headline = "The overall layout recurs."
         advice = "Even so, the sizes of clusters and of the gaps between them mean little in t-SNE."
     else:
-        headline = f"The overall layout depends {'partly ' * (agreement.layout >= 0.6)}on the seed."
+        headline = (
+            f"The overall layout {'partly ' * (agreement.layout >= 0.6)}changes between repeats."
+        )
         advice = "Read nothing into where distant clusters lie."
     if outliers := agreement.outliers:
         which = listed([str(repeat) for repeat in outliers])
@@ -117,8 +124,7 @@ def _of_faithfulness(result: ResultData) -> Finding:
         f"nearest on the map. A random map would keep {100 * _by_chance(result):.2g}%."
     )
     if result.agreement:
-        singles = result.scores["recall"].filter(regex="^repeat-").mean()
-        detail += f" A single repeat keeps {percent(singles)}."
+        detail += f" A single run on all rows keeps {percent(result.scores['recall']['spectral'])}."
     if kept < 0.5:
         detail += " Low values are usual for noisy data in many dimensions."
     return Finding(f"The map keeps {percent(kept)} of each row’s neighbours in the data.", detail)
@@ -156,12 +162,12 @@ def _of_more_repeats(agreement: Agreement) -> Finding:
     if len(agreement.repeats) < LEAST_REPEATS:
         detail = f"It takes {LEAST_REPEATS} or more to compare one half of them with the other."
         return Finding("The repeats are too few to say whether more would matter.", detail)
-    difference, unsettled = agreement.halves_stability or 0, agreement.unsettled_groups
     detail = (
-        f"The distances from two halves of the repeats correlate at {agreement.halves_layout:.2f}, "
-        f"and a row’s stability differs between them by {difference:.2f} on average."
+        f"The distances from two halves of the repeats correlate at {agreement.halves_layout:.2f}."
     )
-    if unsettled:
+    if (difference := agreement.halves_stability) is not None:
+        detail += f" A row’s stability differs between them by {difference:.2f} on average."
+    if unsettled := agreement.unsettled_groups:
         detail += f" Their verdicts differ on {_names(unsettled)}."
     if agreement.doubts:
         return Finding(f"More repeats could change {listed(agreement.doubts)}.", detail)

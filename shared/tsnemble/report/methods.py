@@ -1,6 +1,7 @@
 """The report's methods paragraph."""
 
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
+from tsnemble.report.variation import what_was_varied
 from tsnemble.wording import counted, listed
 
 
@@ -34,11 +35,16 @@ def methods(result: ResultData) -> str:
     if result.agreement:
         pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"
         text += (
-            f"It was run {params['n_repeats']} times from random starts (seed "
-            f"{params['random_state']}; the repeats’ seeds were "
-            f"{', '.join(map(str, manifest['seeds']))}). The {params['statistic']} map distances "
+            f"It was run {params['n_repeats']} times from random starts, each with its own "
+            f"{listed(what_was_varied(result))}. The run’s seed was {params['random_state']}, and "
+            f"the repeats’ were {', '.join(map(str, manifest['seeds']))}. "
+            + "Rows that a repeat left out were placed on its map by their nearest neighbours, and "
+            "do not count there in the measures. "
+            * (not result.sampled.all())
+            + f"The {params['statistic']} map distances "
             f"between {pairs} were laid out by classical and then metric multidimensional scaling, "
-            "and t-SNE refined that layout into the consensus map. A row’s stability is the mean "
+            "and t-SNE of all rows refined that layout into the consensus map. "
+            "A row’s stability is the mean "
             f"share of its {result.agreement.k} nearest map neighbours that two repeats have "
             "in common. "
         )

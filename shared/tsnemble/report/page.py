@@ -25,7 +25,8 @@ from tsnemble.report.result_data import (
     neighbours_scored,
     side_by_side,
 )
-from tsnemble.wording import percent
+from tsnemble.report.variation import what_was_varied
+from tsnemble.wording import listed, percent
 
 _ASSETS = Path(__file__).parent / "assets"
 _MOST_TABLE_ROWS = 200
@@ -38,6 +39,7 @@ def report_html(result: ResultData) -> str:
         result=result,
         findings=findings(result),
         methods=methods(result),
+        varied=listed(what_was_varied(result)),
         k=neighbours_scored(result),
         main=main_name(result),
         maps={name: MAP_TITLES[name] for name in side_by_side(result)},

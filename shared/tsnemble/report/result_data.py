@@ -16,7 +16,7 @@ Map = NDArray[np.float32]
 MAP_TITLES = {
     "embedding": ("t-SNE map", "one run"),
     "consensus": ("Consensus", "refined from the repeats’ combined distances"),
-    "best": ("Best repeat", "the repeat of lowest cost"),
+    "best": ("Best repeat", "the repeat of lowest cost on all rows"),
     "best_refined": ("Best repeat, refined", "one more run from there"),
     "spectral": ("Spectral start", "one run from the Laplacian eigenmap"),
     "compare": ("Your map", "as given for comparison"),
@@ -37,6 +37,7 @@ class ResultData:
     manifest: dict[str, Any]
     faithfulness: Map
     groups: pd.DataFrame
+    sampled: NDArray[np.bool_]
     repeat_settings: pd.DataFrame
     neighbours: NDArray[np.int32] | None
     stability: Map | None = None

@@ -10,9 +10,9 @@ from typing import Any
 from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
-from tsnemble.pipeline.opening import annotations, publish_missing, revise, start_run
+from tsnemble.pipeline.opening import annotations, members_for, publish_missing, revise, start_run
 from tsnemble.pipeline.validation import SuppliedMaps, as_map, in_order_of, parse_request
-from tsnemble.plan import RELABELLED, members_of
+from tsnemble.plan import RELABELLED
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobRequest
 from tsnemble.service.catalogue import Catalogue, JobRecord, KeyRecord, open_store
@@ -54,7 +54,7 @@ def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str |
             raise ConflictError("This job is a single map, which has no repeats.")
         larger = job.params.model_copy(update={"n_repeats": job.run.plan.size + count})
         _check_limits(store, settings, larger, job.rows, id)
-        return {"members": members_of(larger, job.rows)}
+        return {"members": members_for(larger, job.run.manifest)}
 
     return _revise(store, id, f"{count} {key or secrets.token_hex()}", more_members)
 

@@ -55,6 +55,10 @@ class Upload:
             return self._array("features")
         return scipy.sparse.csr_array(tuple(map(self._array, _CSR)), self.shape)
 
+    @property
+    def fewest_entries(self) -> int | None:
+        return int(np.diff(self._array("indptr")).min()) if "indptr" in self.info.arrays else None
+
     def delete(self) -> None:
         store, id = self._store, self.info.id
         for job in store.active_jobs():

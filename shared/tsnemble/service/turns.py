@@ -11,7 +11,7 @@ from tsnemble.service.stored_job import StoredJob
 
 def memory_to_claim(job: StoredJob, settings: Settings) -> int:
     """What the process of one of the job's tasks needs, or 0 if every slot could hold one."""
-    needed = limits.affinity_bytes(job.params, job.rows)
+    needed = limits.peak_bytes(job.params, job.rows)
     return needed if needed * settings.slots > settings.max_memory_bytes else 0
 
 

@@ -23,7 +23,7 @@ from tsnemble.store.run import INPUTS, Output, Run
 from tsnemble.wording import counted, listed, percent
 
 # The values of later parameters that give what that release did.
-_AS_THEN: dict[str, Any] = {}
+_AS_THEN: dict[str, Any] = {"vary": "seed"}
 _OF_A_SINGLE_MAP = {
     "repeat-0": "embedding",
     **{f"{stage}-1": stage for stage in ("summary", "measures", "groups")},
@@ -75,7 +75,10 @@ class Format1Run(Run):
             labels = self.output(INPUTS).arrays.get("labels")
             evidence, measures = self.output(f"groups-{size}"), self.output(f"measures-{size}")
             return Output(facts=_judgement(Grouping.of(labels), evidence.arrays, measures))
-        return super().output(task)
+        output = super().output(task)
+        if task.startswith("repeat"):
+            return Output({**output.arrays, "sampled": np.ones(self.shape[0], bool)}, output.facts)
+        return output
 
     def result_keys(self, tasks: Iterable[str]) -> list[str]:
         sizes = [size for size in self.revisions() if size <= self.plan.size]

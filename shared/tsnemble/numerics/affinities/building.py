@@ -48,16 +48,17 @@ def sparse_affinities(neighbours: Neighbours, perplexity: float, threads: Thread
 
 
 def dense_affinities(
-    space: Space, neighbours: Neighbours, perplexity: float, threads: Threads
+    space: Space, rows: Ints, neighbours: Neighbours, perplexity: float, threads: Threads
 ) -> Affinities:
-    """Keep p_j|i for every pair."""
+    """Keep p_j|i for every pair of these `rows`, whose `neighbours` are numbered among them."""
     if is_graph(space, space.features):
         raise InputError("method='exact' needs every distance, but the graph is sparse.")
-    n = len(space)
+    n = len(rows)
+    among = rows if n < len(space) else slice(None)  # which spares a copy
     joint = np.empty((n, n), np.float32)
 
     def calibrate_rows(start: int, stop: int) -> None:
-        squared = space.squared(space.features[start:stop], slice(None))
+        squared = space.squared(space.features[rows[start:stop]], among)
         np.fill_diagonal(squared[:, start:], np.inf)
         joint[start:stop] = calibrate(squared, perplexity) / (2 * n)
 

@@ -49,9 +49,8 @@ def _join(
         for slot in range(k):
             theirs, place = neighbours[neighbours[i, slot]], np.int32(0)
             for other in range(k):
-                place = np.int32(
-                    place + (np.int32(other + 1) if theirs[other] == np.int32(i) else np.int32(0))
-                )
+                found = np.int32(other + 1) if theirs[other] == np.int32(i) else np.int32(0)
+                place = max(place, found)
             back = conditional[neighbours[i, slot], place - 1] if place else np.float32(0)
             joint[i, slot], mutual[i, slot] = (conditional[i, slot] + back) / 2, place > 0
 

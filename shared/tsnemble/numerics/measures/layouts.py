@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
 from tsnemble.numerics.geometry import centred, radius, rotation_onto
 
 _PAIRS = 10_000
@@ -26,31 +26,34 @@ def turn_onto(y: Floats, target: Floats) -> Doubles:
     return rotation_onto(y, target) * radius(target) / radius(y)
 
 
-def wander(repeats: Floats, turns: Doubles) -> Floats:
+def wander(repeats: Floats, counted: Flags, turns: Doubles) -> Floats:
     """The standard deviation of each point's place among the turned repeats, in map radii."""
     summed, squares = np.zeros(repeats.shape[1:]), np.zeros(repeats.shape[1])
-    for y, turn in zip(repeats, turns, strict=True):
-        turned = centred(y) @ turn
+    for y, rows, turn in zip(repeats, counted, turns, strict=True):
+        turned = centred(y) @ turn * rows[:, None]
         summed += turned
         squares += np.einsum("ij,ij->i", turned, turned)
-    size = len(repeats)
+    size = counted.sum(axis=0)
     variance = np.maximum(squares - np.einsum("ij,ij->i", summed, summed) / size, 0) / (size - 1)
-    return np.asarray(np.sqrt(variance / (squares.mean() / size)), np.float32)
+    return np.asarray(np.sqrt(variance / (squares / size).mean()), np.float32)
 
 
-def pair_distances(y: Floats) -> Doubles:
-    """The distances of some pairs of rows: the same pairs for any map of these rows."""
-    rng, n = np.random.default_rng(0), len(y)
-    first = rng.integers(n, size=_PAIRS)
+def pair_distances(repeats: Floats, counted: Flags) -> tuple[Doubles, Flags]:
+    """In each repeat, the distances of some pairs of rows, and whether it counts both rows."""
+    rng, n = np.random.default_rng(0), repeats.shape[1]
+    first: Ints = rng.integers(n, size=_PAIRS)
     second = (first + rng.integers(1, n, _PAIRS)) % n
-    return np.asarray(np.linalg.norm(y[first].astype(np.float64) - y[second], axis=1))
+    distances = np.linalg.norm(repeats[:, first].astype(np.float64) - repeats[:, second], axis=2)
+    return distances, counted[:, first] & counted[:, second]
 
 
-def correlations(rows: Doubles) -> Doubles:
-    """Pearson's, between each two rows. A constant row has 0 with every row."""
-    rows = rows - rows.mean(axis=1, keepdims=True)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
-    return np.asarray(np.clip(rows @ rows.T, -1, 1))
+def correlations(rows: Doubles, counted: Flags | None = None) -> Doubles:
+    """Pearson's, between each two rows, where both count. A constant row has 0 with every row."""
+    weights = np.ones(rows.shape) if counted is None else counted.astype(np.float64)
+    rows = (rows - rows.mean(axis=1, keepdims=True)) * weights
+    n, sums = np.maximum(weights @ weights.T, 1), rows @ weights.T
+    spreads = np.sqrt(np.maximum(np.square(rows) @ weights.T - sums**2 / n, 1e-150))
+    return np.asarray(np.clip((rows @ rows.T - sums * sums.T / n) / (spreads * spreads.T), -1, 1))
 
 
 def between_halves(distances: Doubles, statistic: str) -> float:

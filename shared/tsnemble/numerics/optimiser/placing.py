@@ -5,12 +5,14 @@ The kernel's heavy tail makes that a mode and not a mean, so a row whose neighbo
 clusters joins one of them instead of landing in the gap. New rows do not act on each other.
 """
 
+import math
+
 import numpy as np
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities.calibration import calibrate
-from tsnemble.numerics.arrays import Doubles, Floats, Ints
-from tsnemble.numerics.forces.tail import log_weight
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints, inlined, kernel
+from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
 from tsnemble.numerics.neighbours.search import Search
 from tsnemble.numerics.neighbours.spaces import Space
@@ -42,19 +44,76 @@ class Placer:
 
             self._search.run(rows, take, threads)
 
-        def settle(start: int, stop: int) -> Floats:
-            return _settle(y, indices[start:stop], squared[start:stop], self._perplexity, alpha)
-
-        return np.concatenate(threads.map(settle, blocks(n, 512)))
+        return _placed(Neighbours(indices, squared), y, self._perplexity, alpha, threads)
 
 
-def _settle(y: Floats, indices: Ints, squared: Doubles, perplexity: float, alpha: float) -> Floats:
-    anchors, p = y[indices].astype(np.float64), calibrate(squared, perplexity)
-    between = np.square(anchors[:, :, None] - anchors[:, None]).sum(axis=-1)
-    best = (p[:, None] * log_weight(between, alpha)).sum(axis=-1).argmax(axis=1)
-    places = anchors[np.arange(len(anchors)), best]
-    for _ in range(_STEPS):  # reweighted least squares, each step of which lowers the attraction
-        springs = p / (1 + alpha * np.square(anchors - places[:, None]).sum(axis=-1))
-        places = (springs[..., None] * anchors).sum(axis=1) / springs.sum(axis=1, keepdims=True)
-    equal = squared[:, 0] <= 1e-12 * squared[:, -1]
-    return np.where(equal[:, None], y[indices[:, 0]], places).astype(np.float32)
+def with_the_rest(
+    y: Floats,
+    sampled: Flags,
+    neighbours: Neighbours,
+    perplexity: float,
+    alpha: float,
+    threads: Threads,
+) -> Floats:
+    """The map `y` of the `sampled` rows, with every other row placed on it."""
+    perplexity, whole = (
+        min(perplexity, _PERPLEXITY),
+        np.empty((len(sampled), y.shape[1]), np.float32),
+    )
+    whole[sampled] = y
+    if len(rest := np.flatnonzero(~sampled)):
+        anchors = neighbours.among(sampled, rest, int(3 * perplexity), threads)
+        whole[rest] = _placed(anchors, y, perplexity, alpha, threads)
+    return whole
+
+
+def _placed(
+    anchors: Neighbours, y: Floats, perplexity: float, alpha: float, threads: Threads
+) -> Floats:
+    def place(start: int, stop: int) -> Floats:
+        around, squared = y[anchors.indices[start:stop]], anchors.squared[start:stop]
+        places = _settle(around.astype(np.float64), calibrate(squared, perplexity), float(alpha))
+        equal = squared[:, 0] <= 1e-12 * np.max(squared, axis=1, where=squared < np.inf, initial=0)
+        return np.where(equal[:, None], around[:, 0], places).astype(np.float32)
+
+    return np.concatenate(threads.map(place, blocks(len(anchors.indices), 2048)))
+
+
+@kernel
+def _settle(anchors: Doubles, p: Floats, alpha: float) -> Doubles:
+    """From the best of its (k, d) `anchors`, each row goes down its attraction to them."""
+    n, k, dims = anchors.shape
+    places, springs = np.empty((n, dims)), np.empty(k)
+    for i in range(n):
+        least, best = np.inf, 0
+        for a in range(k):
+            energy = 0.0
+            for j in range(k):
+                squared = _squared(anchors, i, j, anchors[i, a])
+                energy += p[i, j] * (math.log(1 + alpha * squared) / alpha if alpha else squared)
+            if energy < least and p[i, a] > 0:
+                least, best = energy, a
+        place = places[i]
+        for axis in range(dims):
+            place[axis] = anchors[i, best, axis]
+        for _ in range(
+            _STEPS
+        ):  # reweighted least squares, each step of which lowers the attraction
+            stiffness = 0.0
+            for j in range(k):
+                springs[j] = p[i, j] / (1 + alpha * _squared(anchors, i, j, place))
+                stiffness += springs[j]
+            for axis in range(dims):
+                pull = 0.0
+                for j in range(k):
+                    pull += springs[j] * anchors[i, j, axis]
+                place[axis] = pull / stiffness
+    return places
+
+
+@inlined
+def _squared(anchors: Doubles, i: int, j: int, place: Doubles) -> float:
+    squared = 0.0
+    for axis in range(len(place)):
+        squared += (anchors[i, j, axis] - place[axis]) ** 2
+    return squared

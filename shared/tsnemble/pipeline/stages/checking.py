@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from tsnemble.judging.causes import halves_of
 from tsnemble.judging.judge import Measured, judge
+from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.measures import layouts
 from tsnemble.numerics.measures.recall import faithfulness
 from tsnemble.numerics.measures.stability import neighbour_overlap, neighbours_compared
 from tsnemble.params import EnsembleParams
 from tsnemble.pipeline.stages.distances import scales
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
+from tsnemble.plan import counted_rows
 from tsnemble.store.run import Output
 
 
@@ -20,13 +23,16 @@ def measures(context: Context, neighbours: Stored, repeats: StoredSeries, main: 
         return Output(arrays)
 
     maps, k = repeats.stacked("map"), neighbours_compared(len(y))
-    overlap = neighbour_overlap(maps, k, threads)
+    counted, perplexities = counted_rows(repeats.stacked("sampled")), _perplexities(context)
+    halves, higher = halves_of(perplexities), (perplexities > np.median(perplexities)).astype(int)
+    overlap = neighbour_overlap(maps, counted, halves, higher, k, threads)
     turns = np.stack(threads.map(lambda repeat: layouts.turn_onto(repeat, y), zip(maps)))
-    distances = np.stack([layouts.pair_distances(repeat) for repeat in maps])
-    alike = layouts.correlations(distances)
+    distances, counted_pairs = layouts.pair_distances(maps, counted)
+    alike = layouts.correlations(distances, counted_pairs)
     np.fill_diagonal(alike, 0)
     scaled = distances * scales(params, repeats)[:, None]
-    between = float(np.ptp(overlap.by_half, axis=0).mean(dtype=np.float64))
+    between = np.ptp(overlap.by_half, axis=0).astype(np.float64)
+    between = between[~np.isnan(between)]
     facts = {
         "k": k,
         "repeats": {
@@ -34,9 +40,10 @@ def measures(context: Context, neighbours: Stored, repeats: StoredSeries, main: 
             "layout": (alike.sum(axis=1) / (len(maps) - 1)).tolist(),
         },
         "halves_layout": layouts.between_halves(scaled, params.statistic),
-        "halves_stability": None if np.isnan(between) else between,
+        "halves_stability": float(between.mean()) if len(between) else None,
+        "by_perplexity": None if np.isnan(overlap.by_kind).any() else overlap.by_kind.tolist(),
     }
-    arrays |= {"stability": overlap.by_point, "wander": layouts.wander(maps, turns)}
+    arrays |= {"stability": overlap.by_point, "wander": layouts.wander(maps, counted, turns)}
     return Output({**arrays, "turns": turns}, facts)
 
 
@@ -50,7 +57,18 @@ def verdicts(
     labels: Stored | None,
 ) -> Output:
     """The last task of a revision, so it also waits for the `summary`."""
-    compare = None if comparison is None else comparison["map"]
-    run = Measured(neighbours["nearest"], repeats.stacked("map"), compare, measures, measures.facts)
+    run = Measured(
+        neighbours["nearest"],
+        repeats.stacked("map"),
+        repeats.stacked("sampled"),
+        _perplexities(context),
+        None if comparison is None else comparison["map"],
+        measures,
+        measures.facts,
+    )
     judgement = judge(None if labels is None else labels["labels"], run, context.threads)
     return Output(facts=judgement.as_facts())
+
+
+def _perplexities(context: Context) -> Doubles:
+    return np.array([member.perplexity for member in context.plan.members])

@@ -24,7 +24,8 @@ def neighbours(context: Context, data: Prepared) -> Output:
     if first.init == "pca":
         working["init"] = pca_start_of(data, first, context.params, context.threads)
     nearest = found.indices[:, : scored_neighbours(context.n_rows)].copy()
-    return Output({"nearest": nearest}, {"notes": data.warnings}, working)
+    from_graph = context.params.metric == "precomputed" and scipy.sparse.issparse(data.features)
+    return Output({"nearest": nearest}, {"notes": data.warnings, "from_graph": from_graph}, working)
 
 
 def affinities(context: Context, neighbours: Stored, data: Prepared | None = None) -> Output:

@@ -1,21 +1,25 @@
 """The stages that run t-SNE."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.geometry import radius
+from tsnemble.numerics.arrays import Flags, Floats
+from tsnemble.numerics.geometry import centred, radius
 from tsnemble.numerics.measures.recall import recall
 from tsnemble.numerics.optimiser.cost import cost_at_best_scale
-from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.descent import Descent, descend
+from tsnemble.numerics.optimiser.placing import with_the_rest
 from tsnemble.numerics.optimiser.schedule import Schedule, schedule_of
 from tsnemble.numerics.threads import Threads
-from tsnemble.pipeline.preparation import start_of
-from tsnemble.pipeline.stages.graph import as_packed
+from tsnemble.params import MapParams, linked_neighbours
+from tsnemble.pipeline.preparation import Prepared, affinities_of, start_of
+from tsnemble.pipeline.stages.graph import as_neighbours, as_packed
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
-from tsnemble.plan import Member
+from tsnemble.plan import Member, sampled_rows
 from tsnemble.store.run import Output
 
 
@@ -34,28 +38,54 @@ class Graph:
 
     def optimised(self, start: Floats, schedule: Schedule, notes: Sequence[str] = ()) -> Output:
         descent = descend(self.affinities, start, schedule, self.threads)
+        return self.scored(descent, schedule, notes)
+
+    def scored(self, descent: Descent, schedule: Schedule, notes: Sequence[str]) -> Output:
         y, notes = descent.embedding, list(notes)
         if descent.rate != schedule.rate:
             notes.append(
-                f"The learning rate diverged on so few rows, and was lowered to {descent.rate:.3g}."
+                f"The learning rate diverged on so few rows, and was lowered to {descent.rate:.2g}."
             )
         facts = {"radius": radius(y), "history": descent.history.tolist(), "notes": notes}
         return Output({"map": y}, self.scores(y, descent.alpha) | facts)
 
 
 def repeat(
-    context: Context, neighbours: Stored, affinities: Stored, start: Stored | None
+    context: Context,
+    neighbours: Stored,
+    affinities: Stored,
+    start: Stored | None,
+    data: Prepared | None = None,
 ) -> Output:
-    member, graph = (
-        context.plan.members[context.index],
-        Graph(neighbours, affinities, context.threads),
+    """A member's map. It is optimised on the member's own rows, and the others are then placed."""
+    member, threads = context.plan.members[context.index], context.threads
+    params = context.params.model_copy(
+        update={"init": member.init, "perplexity": member.perplexity}
     )
-    return _from_scratch(context, member, graph, None if start is None else start["init"])
+    sampled = sampled_rows(params, context.index, member, context.n_rows)
+    graph, schedule = Graph(neighbours, affinities, threads), schedule_of(params)
+    shared = sampled.all() and member.perplexity == context.params.perplexity
+    own = (
+        graph.affinities
+        if shared
+        else _affinities_among(sampled, neighbours, data, params, threads)
+    )
+    points, notes = start_of(own, member, params, threads) if start is None else (start["init"], [])
+    descent = descend(own, points, schedule, threads)
+    if not sampled.all():
+        placing = sampled, as_neighbours(neighbours), member.perplexity, descent.alpha
+        descent = replace(
+            descent, embedding=centred(with_the_rest(descent.embedding, *placing, threads))
+        )
+    output = graph.scored(descent, schedule, notes)
+    return replace(output, arrays={**output.arrays, "sampled": sampled})
 
 
 def spectral(context: Context, neighbours: Stored, affinities: Stored) -> Output:
-    member = Member.alone(context.params, context.n_rows).model_copy(update={"init": "spectral"})
-    return _from_scratch(context, member, Graph(neighbours, affinities, context.threads), None)
+    params, threads = context.params.model_copy(update={"init": "spectral"}), context.threads
+    graph, member = Graph(neighbours, affinities, threads), Member.alone(params, context.n_rows)
+    start, notes = start_of(graph.affinities, member, params, threads)
+    return graph.optimised(start, schedule_of(params), notes)
 
 
 def best(context: Context, repeats: StoredSeries) -> Output:
@@ -78,8 +108,13 @@ def consensus(
     return Graph(neighbours, affinities, context.threads).optimised(start["map"], schedule)
 
 
-def _from_scratch(context: Context, member: Member, graph: Graph, start: Floats | None) -> Output:
-    params, notes = context.params.model_copy(update={"init": member.init}), list[str]()
-    if start is None:
-        start, notes = start_of(graph.affinities, member, params, context.threads)
-    return graph.optimised(start, schedule_of(params), notes)
+def _affinities_among(
+    sampled: Flags, neighbours: Stored, data: Prepared | None, params: MapParams, threads: Threads
+) -> PackedAffinities:
+    assert params.perplexity, "the parameters are resolved"
+    rows, lists = np.flatnonzero(sampled), as_neighbours(neighbours)
+    usually_sampled = math.ceil(lists.indices.shape[1] * sampled.mean())
+    k = min(linked_neighbours(len(rows), params.perplexity), usually_sampled)
+    plain = affinities_of(lists.among(sampled, rows, k, threads), data, params, threads, rows)
+    # Its own cost only steers it, so the thinned links will do for that.
+    return PackedAffinities.of(replace(plain, conditional=None), threads)

@@ -8,6 +8,7 @@ from tsnemble.pipeline.stages.distances import scales
 from tsnemble.pipeline.stages.maps import Graph
 from tsnemble.pipeline.tasks import repeat_name
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
+from tsnemble.plan import PERPLEXITY_SPAN
 from tsnemble.store.run import Output
 
 
@@ -26,6 +27,7 @@ def summary(
     if others:
         known |= {repeat_name(index): facts for index, facts in enumerate(repeats.facts())}
     notes = [*neighbours.facts["notes"], *_notes_on_pieces(affinities.facts["n_pieces"])]
+    notes += _notes_on_varying(context, neighbours.facts["from_graph"])
     notes += [note for facts in known.values() for note in facts.get("notes", [])]
     facts: dict[str, Any] = {"maps": known, "notes": list(dict.fromkeys(notes))}
     return Output(turned, facts | {"scales": scales(context.params, repeats).tolist()})
@@ -48,3 +50,21 @@ def _notes_on_pieces(pieces: int) -> list[str]:
         f"The neighbour graph is in {pieces:,} pieces with no link between them, so the gaps "
         "between those pieces on the map mean nothing."
     ]
+
+
+def _notes_on_varying(context: Context, from_graph: bool) -> list[str]:
+    """What the input did not allow."""
+    if not context.params.varies:
+        return []
+    perplexities = [member.perplexity for member in context.plan.members]
+    low, high, given = min(perplexities), max(perplexities), context.params.perplexity or 0
+    cause = "The graph has too few neighbours" if from_graph else "There are too few rows"
+    limits = {
+        "leave any rows out, so every repeat has them all": (
+            context.plan.members[0].rows == context.n_rows
+        ),
+        f"vary the perplexity beyond {low:.4g} to {high:.4g}": (
+            high < PERPLEXITY_SPAN * low or (from_graph and high * low < given**2)
+        ),
+    }
+    return [f"{cause} to {what}." for what, holds in limits.items() if holds]
