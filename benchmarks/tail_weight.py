@@ -24,7 +24,7 @@ def milliseconds_per_iteration(X, alphas, runs):
     params = MapParams(random_state=0).resolve(*X.shape)
     with open_threads() as threads:
         prepared = preparation.prepare(X, params, threads)
-        neighbours = preparation.neighbours_of(prepared, params, threads)
+        neighbours = preparation.neighbours_of(prepared.space(), params, threads)
         plain = preparation.affinities_of(neighbours, prepared, params, threads)
         affinities = PackedAffinities.of(plain, threads)
         start = preparation.pca_start_of(prepared, Member.alone(params, len(X)), params, threads)

@@ -21,6 +21,7 @@ from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.params import PARAMS, Kind, MapParams
 from tsnemble.pipeline import limits, preparation
+from tsnemble.pipeline.layout import neighbours_and_layout
 from tsnemble.pipeline.validation import SuppliedMaps, parse_request
 from tsnemble.plan import Member
 from tsnemble.progress import Listener, StageProgress, show_progress
@@ -114,7 +115,7 @@ class TSNE(_Estimator):
         embedding_: the map, (N, n_components).
         kl_divergence_, n_iter_, alpha_: the final cost, the iterations run and the tail weight.
         history_: a row for each epoch: the iteration, the cost and α.
-        perplexity_, random_state_: the values that were used.
+        perplexity_, random_state_, layout_weight_: the values that were used.
         learning_rate_: the rate, or "auto" where each point had its own.
     """
 
@@ -128,6 +129,7 @@ class TSNE(_Estimator):
         metric: Any = "euclidean",
         init: Any = "pca",
         alpha: float | str = 1.0,
+        layout_weight: float | str = 0.0,
         method: str = "auto",
         schedule: str = "auto",
         early_exaggeration: float | str = "auto",
@@ -166,7 +168,7 @@ class TSNE(_Estimator):
 
         params, data, threads = fit.params.resolve(*fit.dataset.shape), fit.data, fit.threads
         member = Member.alone(params, fit.dataset.shape[0])
-        neighbours = preparation.neighbours_of(data, params, watched(0))
+        neighbours, layout, notes = neighbours_and_layout(data.space(), params, watched(0))
         plain = preparation.affinities_of(neighbours, data, params, threads)
         del neighbours  # each form of the graph goes before the next comes
         affinities = PackedAffinities.of(plain, threads)
@@ -176,10 +178,14 @@ class TSNE(_Estimator):
         elif params.init == "pca":
             start = preparation.pca_start_of(data, member, params, threads)
         else:
-            start, notes = preparation.start_of(affinities, member, params, threads)
-            for note in notes:
-                warnings.warn(note, stacklevel=4)
-        descent = descend(affinities, start, schedule_of(params), watched(1))
+            start, more = preparation.start_of(affinities, member, params, threads)
+            notes += more
+        for note in notes:
+            warnings.warn(note, stacklevel=4)
+        term, self.layout_weight_ = (
+            (layout.term(affinities), layout.weight) if layout else (None, 0.0)
+        )
+        descent = descend(affinities, start, schedule_of(params), watched(1), term)
         watched(1).watch(1)
         self.learning_rate_ = descent.rate or "auto"
         self.embedding_, self.history_ = descent.embedding, descent.history
@@ -193,7 +199,7 @@ class EnsembleTSNE(_Estimator):
     By default each repeat has its own seed, its own random three quarters of the rows and its own
     perplexity, from half of `perplexity` to twice it. With `vary="seed"` only the seeds differ.
 
-    `init` has no effect here: every repeat has a random start of its own. With `store`, a folder,
+    `init` has no effect here: every repeat draws a start of its own. With `store`, a folder,
     the run is kept there. Fitting again then resumes it, judges other labels on its maps, or adds
     repeats up to a larger `n_repeats`.
 
@@ -201,7 +207,7 @@ class EnsembleTSNE(_Estimator):
         embedding_: the consensus, (N, n_components).
         result_: every map, score and measure, as a `tsnemble.Result`.
         kl_divergence_, n_iter_, alpha_: those of the consensus's last t-SNE.
-        perplexity_, random_state_: the values that were used.
+        perplexity_, random_state_, layout_weight_: the values that were used.
     """
 
     _kind = "ensemble"
@@ -218,6 +224,7 @@ class EnsembleTSNE(_Estimator):
         metric: str = "euclidean",
         init: Any = "pca",
         alpha: float | str = 1.0,
+        layout_weight: float | str = "auto",
         method: str = "auto",
         schedule: str = "auto",
         early_exaggeration: float | str = "auto",
@@ -246,6 +253,7 @@ class EnsembleTSNE(_Estimator):
             self.store, *request, fit.threads, fit.listener, extend=True, prepared=fit.data
         )
         self.embedding_ = self.result_.embedding
+        self.layout_weight_ = self.result_.manifest["layout_weight"]
         last = self.result_.history["consensus"].iloc[-1]
         self.kl_divergence_, self.alpha_ = float(last["cost"]), float(last["alpha"])
         self.n_iter_ = int(last["iteration"])

@@ -25,6 +25,11 @@ MetricName = Literal[
 Init = Literal["pca", "random", "spectral", "supplied"]
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0, le=1000)] | Auto
+_LAYOUT_WEIGHT = (
+    "a number from 0 to 1,000, or auto: how strongly the overall layout follows the data's "
+    "distances; 0 is plain t-SNE, and auto is 0 under the classic schedule"
+)
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -73,13 +78,14 @@ class MapParams(BaseModel):
     init: Init = Field(
         "pca",
         description="pca, random, spectral or an array: where a single map starts; "
-        "it has no effect on an ensemble, whose repeats each have a random start",
+        "it has no effect on an ensemble, whose repeats each draw their own",
     )
     alpha: Annotated[float, Field(ge=0, le=100)] | Auto = Field(
         1.0,
         description="a number from 0 to 100, or auto to learn it: the kernel's tail weight; "
         "1 is t-SNE",
     )
+    layout_weight: Weight = Field(0.0, description=_LAYOUT_WEIGHT)
     method: Literal["auto", "exact"] = Field(
         "auto", description="auto or exact: the fastest accurate sums, or every pair"
     )
@@ -152,9 +158,10 @@ class MapParams(BaseModel):
             )
         seed = secrets.randbits(32) if self.random_state is None else self.random_state
         init = "spectral" if precomputed and self.init == "pca" else self.init
-        return self.model_copy(
-            update={"perplexity": perplexity, "random_state": seed, "init": init}
-        )
+        settled = {"perplexity": perplexity, "random_state": seed, "init": init}
+        if self.schedule == "classic" and self.layout_weight == "auto":
+            settled["layout_weight"] = 0.0
+        return self.model_copy(update=settled)
 
 
 class EnsembleParams(MapParams):
@@ -165,6 +172,7 @@ class EnsembleParams(MapParams):
     n_repeats: int = Field(
         10, ge=2, description="a whole number of 2 or more: how many maps to make"
     )
+    layout_weight: Weight = Field("auto", description=_LAYOUT_WEIGHT)
     vary: Literal["auto", "seed"] = Field(
         "auto",
         description="auto or seed: the repeats differ in their seed, rows and perplexity, or in "

@@ -74,7 +74,8 @@ class Result(ResultData):
         sampled: (R, N), the rows that each repeat was optimised on. The others were then placed.
         repeat_settings: for each repeat, its `seed`, `perplexity` and number of `rows`.
         scales: the factor on each repeat's distances.
-        scores: for each map and repeat, its `cost` at its best scale, `recall` and `alpha`.
+        scores: for each map and repeat, its `cost` at its best scale, `recall`, `layout` (the
+            rank correlation of its distances with the data's) and `alpha`.
         history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
         ids, labels: as given. Without ids, the rows are numbered from 0.
         neighbours: (N, k), each row's nearest in the data, which is what `judge` needs of it.
@@ -114,7 +115,7 @@ class Result(ResultData):
             sampled=np.stack([repeat.arrays["sampled"] for repeat in repeats]),
             repeat_settings=settings[["seed", "perplexity", "rows"]],
             scales=np.array(summary.facts.get("scales", [1.0])),
-            scores=table[["cost", "recall", "alpha"]],
+            scores=table.reindex(columns=["cost", "recall", "layout", "alpha"]).astype(float),
             history={
                 name: pd.DataFrame(rows, columns=["iteration", "cost", "alpha"]).astype(
                     {"iteration": int}
@@ -130,6 +131,7 @@ class Result(ResultData):
                 "data": run.manifest["data"] | {"reading": list(plan.reading)},
                 "seeds": [member.seed for member in plan.members],
                 "notes": summary.facts["notes"],
+                "layout_weight": summary.facts["layout_weight"],
                 "criteria": judgement.criteria,
             },
             groups=judgement.groups,

@@ -5,6 +5,7 @@ import pytest
 import zarr
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, Result
@@ -83,8 +84,9 @@ def test_maps_are_aligned_and_scored(tmp_path):
         np.testing.assert_allclose(
             orthogonal_procrustes(y, result.embedding)[0], np.eye(2), atol=1e-3
         )
-        cost, recall, _ = result.scores.loc[name]
+        cost, recall, layout, _ = result.scores.loc[name]
         assert cost == pytest.approx(oracles.cost_at_best_scale(P, y), abs=2e-3)
+        assert layout == pytest.approx(spearmanr(pdist(X), pdist(y)).statistic, abs=1e-4)
         assert recall == pytest.approx(oracles.recall(X, y), abs=2e-3)
     best = result.scores["cost"].filter(like="repeat").to_numpy().argmin()
     np.testing.assert_allclose(pdist(result.maps["best"]), pdist(result.repeats[best]), atol=1e-3)
@@ -103,7 +105,7 @@ def test_repeats_are_brought_to_one_size_except_in_the_classic_recipe(tmp_path):
 
 
 def test_each_repeat_is_a_single_map_from_its_own_recorded_seed(tmp_path):
-    result = finish(start(tmp_path / "a", vary="seed"))
+    result = finish(start(tmp_path / "a", vary="seed", layout_weight=0))
     other = finish(start(tmp_path / "b", random_state=1))
     assert len({*result.manifest["seeds"], *other.manifest["seeds"]}) == 6
     for seed, y in zip(result.manifest["seeds"], result.repeats, strict=True):

@@ -55,7 +55,8 @@ def write_results(result: Result, folder: Path, h5ad: Path | None = None) -> Non
 def _summarise(result: Result) -> None:
     scores = result.scores.loc[side_by_side(result)]
     click.echo("\n" + scores.rename_axis(None).to_string(float_format="{:.3f}".format))
-    click.echo("A lower cost is better; recall is the share of each row's neighbours that is kept.")
+    click.echo("A lower cost is better; recall is the share of each row's neighbours that is kept;")
+    click.echo("layout is the rank correlation of distances on the map with those in the data.")
     click.echo()
     for finding in findings(result):
         click.echo(finding.headline)

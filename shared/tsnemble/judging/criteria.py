@@ -31,3 +31,6 @@ OUTLIER_DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit on the modified z-score
 OUTLIER_GAPS = {"neighbours": 0.03, "layout": 0.1}  # less is not worth a reader's attention
 FOLLOWS_PERPLEXITY = 1.96  # standard deviations of a rank sum, so 5% by chance
 PERPLEXITY_DOMINATES = 2  # if unlike perplexities lose this many times the neighbours of like ones
+
+# The rank correlation of a map's distances with the data's
+LAYOUT_READABLE, LAYOUT_PARTLY_READABLE = 0.75, 0.5

@@ -62,9 +62,8 @@ def prepare(
     return Prepared(features, projection, metric or params.metric, metric_options, warnings)
 
 
-def neighbours_of(data: Prepared, params: MapParams, threads: Threads) -> Neighbours:
+def neighbours_of(space: Space, params: MapParams, threads: Threads) -> Neighbours:
     assert params.perplexity, "the parameters are resolved"
-    space = data.space()
     linked = linked_neighbours(len(space), params.perplexity)
     return Neighbours.of(space, linked, searched_neighbours(params, len(space)), threads)
 

@@ -77,9 +77,11 @@ def plot(result: ResultData, what: str, color: str | None) -> Figure:
         title = MAP_TITLES.get(name, [name.replace("_mds", " MDS").replace("-", " ")])[0]
         if name.startswith("repeat"):
             title += f", perplexity {result.repeat_settings['perplexity'][index]:.3g}"
-        cost, recall = result.scores.loc[name, ["cost", "recall"]]
-        scores = f"cost {cost:.3f}, recall {recall:.3f}"
-        axes.set_title(f"{title[0].upper()}{title[1:]}\n{scores}", fontsize=10, y=1)
+        known = result.scores.loc[name, ["cost", "recall", "layout"]].dropna()
+        scores = ", ".join(f"{score} {value:.2f}" for score, value in known.items())
+        axes.set_title(
+            f"{title[0].upper()}{title[1:]}\n{scores}", fontsize=min(10, 3.4 * side), y=1
+        )
     paint.explain(figure, right)
     notes = {
         f"A random {len(rows):,} of the {len(result.ids):,} rows.": len(rows) < len(result.ids),

@@ -9,6 +9,7 @@ import numpy as np
 from tsnemble.dataset import as_text
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.criteria import LEAST_REPEATS
+from tsnemble.report.layout import layout_finding
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.report.variation import variation
 from tsnemble.wording import listed, percent, shortened
@@ -42,9 +43,8 @@ def findings(result: ResultData) -> list[Finding]:
         found += [
             Finding(*variation(result)),
             _of_neighbourhoods(result, agreement),
-            _of_layout(agreement),
         ]
-    found += [_of_faithfulness(result), *_of_comparison(result)]
+    found += [_of_faithfulness(result), Finding(*layout_finding(result)), *_of_comparison(result)]
     if agreement:
         return [*found, _of_more_repeats(agreement)]
     detail = "Another seed may give another map. An ensemble (tsnemble run) shows what recurs."
@@ -97,26 +97,6 @@ def _of_neighbourhoods(result: ResultData, agreement: Agreement) -> Finding:
     )
 
 
-def _of_layout(agreement: Agreement) -> Finding:
-    if agreement.layout >= 0.9:
-        headline = "The overall layout recurs."
-        advice = "Even so, the sizes of clusters and of the gaps between them mean little in t-SNE."
-    else:
-        headline = (
-            f"The overall layout {'partly ' * (agreement.layout >= 0.6)}changes between repeats."
-        )
-        advice = "Read nothing into where distant clusters lie."
-    if outliers := agreement.outliers:
-        which = listed([str(repeat) for repeat in outliers])
-        odd = f"Repeats {which} are outliers" if outliers[1:] else f"Repeat {which} is an outlier"
-    elif len(agreement.repeats) >= LEAST_REPEATS:
-        odd = "No repeat is an outlier"
-    else:
-        odd = "There are too few repeats to tell an outlier"
-    detail = f"Distances between rows correlate at {agreement.layout:.2f} between two repeats."
-    return Finding(headline, f"{detail} {advice} {odd}.")
-
-
 def _of_faithfulness(result: ResultData) -> Finding:
     k, kept = neighbours_scored(result), result.scores["recall"][main_name(result)]
     detail = (
@@ -162,8 +142,14 @@ def _of_more_repeats(agreement: Agreement) -> Finding:
     if len(agreement.repeats) < LEAST_REPEATS:
         detail = f"It takes {LEAST_REPEATS} or more to compare one half of them with the other."
         return Finding("The repeats are too few to say whether more would matter.", detail)
-    detail = (
-        f"The distances from two halves of the repeats correlate at {agreement.halves_layout:.2f}."
+    detail = "No repeat is an outlier."
+    if outliers := agreement.outliers:
+        which = listed([str(repeat) for repeat in outliers])
+        detail = (
+            f"Repeats {which} are outliers." if outliers[1:] else f"Repeat {which} is an outlier."
+        )
+    detail += (
+        f" The distances from two halves of the repeats correlate at {agreement.halves_layout:.2f}."
     )
     if (difference := agreement.halves_stability) is not None:
         detail += f" A row’s stability differs between them by {difference:.2f} on average."

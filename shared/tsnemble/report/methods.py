@@ -10,6 +10,7 @@ def methods(result: ResultData) -> str:
     manifest = result.manifest
     params, data, versions = manifest["params"], manifest["data"], dict(manifest["versions"])
     alpha = f"α = {result.scores['alpha'][main_name(result)]:g}"
+    weight = manifest["layout_weight"]
     settings = [
         f"perplexity {params['perplexity']:.4g}",
         f"the {params['metric']} metric",
@@ -17,6 +18,7 @@ def methods(result: ResultData) -> str:
         "exact sums over all pairs"
         if params["method"] == "exact"
         else "nearest-neighbour affinities",
+        *[f"a layout term of weight {weight:.2g}"] * bool(weight),
         f"the {'default' if params['schedule'] == 'auto' else params['schedule']} schedule",
         *(
             f"{name} {params[name]:g}"
@@ -34,8 +36,11 @@ def methods(result: ResultData) -> str:
     k = neighbours_scored(result)
     if result.agreement:
         pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"
+        starts = "random starts"
+        if weight:
+            starts += " round one arrangement of the data by non-metric scaling"
         text += (
-            f"It was run {params['n_repeats']} times from random starts, each with its own "
+            f"It was run {params['n_repeats']} times from {starts}, each with its own "
             f"{listed(what_was_varied(result))}. The run’s seed was {params['random_state']}, and "
             f"the repeats’ were {', '.join(map(str, manifest['seeds']))}. "
             + "Rows that a repeat left out were placed on its map by their nearest neighbours, and "

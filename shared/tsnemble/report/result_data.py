@@ -18,7 +18,7 @@ MAP_TITLES = {
     "consensus": ("Consensus", "refined from the repeats’ combined distances"),
     "best": ("Best repeat", "the repeat of lowest cost on all rows"),
     "best_refined": ("Best repeat, refined", "one more run from there"),
-    "spectral": ("Spectral start", "one run from the Laplacian eigenmap"),
+    "spectral": ("Spectral start", "one plain run from the Laplacian eigenmap"),
     "compare": ("Your map", "as given for comparison"),
 }
 

@@ -23,7 +23,7 @@ from tsnemble.store.run import INPUTS, Output, Run
 from tsnemble.wording import counted, listed, percent
 
 # The values of later parameters that give what that release did.
-_AS_THEN: dict[str, Any] = {"vary": "seed"}
+_AS_THEN: dict[str, Any] = {"vary": "seed", "layout_weight": 0.0}
 _OF_A_SINGLE_MAP = {
     "repeat-0": "embedding",
     **{f"{stage}-1": stage for stage in ("summary", "measures", "groups")},
@@ -76,6 +76,8 @@ class Format1Run(Run):
             evidence, measures = self.output(f"groups-{size}"), self.output(f"measures-{size}")
             return Output(facts=_judgement(Grouping.of(labels), evidence.arrays, measures))
         output = super().output(task)
+        if task.startswith("summary"):
+            return Output(output.arrays, {**output.facts, "layout_weight": 0.0})
         if task.startswith("repeat"):
             return Output({**output.arrays, "sampled": np.ones(self.shape[0], bool)}, output.facts)
         return output

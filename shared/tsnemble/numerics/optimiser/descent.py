@@ -1,6 +1,7 @@
 """The optimiser: from a start to a finished map."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,9 @@ _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than a
 _HIGHEST_USUAL_RATE = 1_000
 _LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
+
+# Takes the packed map, its pull and its stiffness, and adds a force of its own to the pull.
+Term = Callable[[Floats, Floats, Floats], None]
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,15 @@ class Descent:
 
 
 def descend(
-    affinities: PackedAffinities, start: Floats, schedule: Schedule, threads: Threads
+    affinities: PackedAffinities,
+    start: Floats,
+    schedule: Schedule,
+    threads: Threads,
+    term: Term | None = None,
 ) -> Descent:
-    """Minimise KL(P ‖ Q) by gradient descent from `start`, of shape (N, d)."""
+    """Minimise KL(P ‖ Q), with any further `term`, from `start`, of shape (N, d)."""
     try:
-        return _descend(affinities, start, schedule, threads)
+        return _descend(affinities, start, schedule, threads, term)
     except DivergedError:
         # The gradient grows as the rows get fewer, so rates that everyone uses blow up on a few.
         safe = len(start) / 12
@@ -55,11 +63,15 @@ def descend(
             raise
     message = f"learning_rate={schedule.rate:g} diverged on {len(start)} rows; using {safe:.3g}."
     logging.getLogger("tsnemble").warning(message)
-    return _descend(affinities, start, replace(schedule, rate=safe), threads)
+    return _descend(affinities, start, replace(schedule, rate=safe), threads, term)
 
 
 def _descend(
-    affinities: PackedAffinities, start: Floats, schedule: Schedule, threads: Threads
+    affinities: PackedAffinities,
+    start: Floats,
+    schedule: Schedule,
+    threads: Threads,
+    term: Term | None = None,
 ) -> Descent:
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
@@ -80,6 +92,8 @@ def _descend(
             _hold_open(y[:n], stepper)
         with threads.alongside(attract, parts):
             z = repel(y, alpha, stepper.push)
+        if term:
+            term(y, stepper.pull, stepper.stiffness)
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
         stepper.step(exaggeration, z, schedule.momentum[index], growths[index])
 

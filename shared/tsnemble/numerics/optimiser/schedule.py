@@ -10,8 +10,9 @@ from tsnemble.params import MapParams
 
 EPOCH = 50  # iterations between looks at the cost
 
-# What a run starts from, if not from `init`: a finished map, or the consensus's layout.
-Origin = Literal["map", "layout"]
+# What a run starts from, if not from `init`: a finished map, the consensus's layout, or the places
+# of the layout term's patches.
+Origin = Literal["map", "layout", "patches"]
 
 # A course is a list of (iteration, exaggeration, momentum), with smooth changes in between.
 Course = list[tuple[int, float, float]]
@@ -30,11 +31,16 @@ _FROM_NOISE: Course = [
 ]
 # A start that says something about the data would be wiped out by that.
 _FROM_A_START: Course = [(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)]
+# The arrangement is given, so the exaggeration only has to gather each cluster.
+_FROM_PATCHES: Course = [(0, 12, 0.95), (50, 12, 0.95), (130, 1, 0.95), (300, 1, 0.95)]
+_PILOT_ITERATIONS = 200
 # Enough to let a stray point cross to its cluster, too little to move the clusters.
 _REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
+# The median of varied repeats is blurred by their placed rows, and takes longer to sharpen.
+_SHARPENING: Course = [(0, 1.5, 0.95), (200, 1, 0.95), (350, 1, 0.95)]
 
 _LEARNING_ITERATIONS = 6 * EPOCH  # added while α is learned, since it moves a tenth an epoch
-_SWELLING_ITERATIONS = 130
+_SWELLING_ITERATIONS, _SWELLING_FROM_PATCHES = 130, 100
 _SETTLING_ITERATIONS = 20
 
 
@@ -59,6 +65,7 @@ def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 
     learning, classic = params.alpha == "auto", params.schedule == "classic"
     rate = None if params.learning_rate == "auto" else params.learning_rate
     peak = None if params.early_exaggeration == "auto" else params.early_exaggeration
+    refining = origin in ("map", "layout")
     if classic:
         # The tail weight's article runs twice as long, and without exaggeration.
         steps = np.arange(params.max_iter or (2000 if learning else 1000))
@@ -67,21 +74,31 @@ def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 
     else:
         # Plain steps of a given rate would not survive the highest exaggeration.
         from_noise = params.init == "random" and not rate
-        course = _REFINING if origin else _FROM_NOISE if from_noise else _FROM_A_START
+        course = _FROM_NOISE if from_noise else _FROM_A_START
+        if origin:
+            course = _REFINING if refining else _FROM_PATCHES
+        if origin == "layout" and params.varies:
+            course = _SHARPENING
         if origin == "layout" and params.n_components == 1:
             course = _FROM_A_START  # on a line, clusters that overlap cannot go round each other
         exaggeration, momentum = _follow(course, learning, params.max_iter or (rate and 1000))
-        if peak and not (origin and peak > course[0][1]):
+        if peak and not (refining and peak > course[0][1]):
             exaggeration **= np.log(peak) / np.log(course[0][1])
 
     swelling = np.zeros(len(exaggeration))
     if rate:
         momentum = np.where(np.arange(len(exaggeration)) < 250, 0.5, 0.8)
-    elif not origin:
+    elif not refining:
         free = np.flatnonzero(exaggeration[: -EPOCH - _SETTLING_ITERATIONS] == 1)
-        swelling[free[:_SWELLING_ITERATIONS]] = 1 / _SWELLING_ITERATIONS
+        length = _SWELLING_FROM_PATCHES if origin else _SWELLING_ITERATIONS
+        swelling[free[:length]] = 1 / length
     alpha = alpha if params.alpha == "auto" else params.alpha
     return Schedule(exaggeration, momentum, swelling, rate, alpha, learning, stop_early=classic)
+
+
+def pilot_schedule() -> Schedule:
+    """For a small map that is only a trial."""
+    return schedule_of(MapParams(max_iter=_PILOT_ITERATIONS), "patches")
 
 
 def _follow(course: Course, learning: bool, length: float | None) -> tuple[Doubles, Doubles]:

@@ -1,5 +1,6 @@
 """The stages that link the rows, and the reading of what they store."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,14 @@ import scipy.sparse
 
 from tsnemble.numerics.affinities.building import Affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
+from tsnemble.numerics.layout.patches import Patches
+from tsnemble.numerics.measures.distance_ranks import RankedPairs
 from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.precomputed import is_graph
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import scored_neighbours
-from tsnemble.pipeline.preparation import Prepared, affinities_of, neighbours_of, pca_start_of
+from tsnemble.pipeline.layout import Layout, neighbours_and_layout
+from tsnemble.pipeline.preparation import Prepared, affinities_of, pca_start_of
 from tsnemble.pipeline.workspace import Context, Stored
 from tsnemble.store.run import Output
 
@@ -18,14 +23,26 @@ _CSR = ("data", "indices", "indptr")
 
 
 def neighbours(context: Context, data: Prepared) -> Output:
-    """As a rule the only stage that reads the data, so a PCA start is made here too."""
-    found, first = neighbours_of(data, context.params, context.threads), context.plan.members[0]
+    """As a rule the only stage that reads the data, so it also takes all else that the maps need of
+    it: a PCA start, the layout term's patches, and the distances that score a layout."""
+    params, threads, first = context.params, context.threads, context.plan.members[0]
+    space = data.space()
+    found, layout, notes = neighbours_and_layout(space, params, threads)
     working = found._asdict()
+    if not (from_graph := is_graph(space, space.features)):
+        working |= RankedPairs.of(space)._asdict()
+    if layout:
+        working |= {f"patch_{name}": array for name, array in vars(layout.patches).items()}
+        working["patch_places"] = layout.places
     if first.init == "pca":
-        working["init"] = pca_start_of(data, first, context.params, context.threads)
+        working["init"] = pca_start_of(data, first, params, threads)
+    facts = {
+        "notes": [*data.warnings, *notes],
+        "from_graph": from_graph,
+        "layout_weight": layout.weight if layout else 0.0,
+    }
     nearest = found.indices[:, : scored_neighbours(context.n_rows)].copy()
-    from_graph = context.params.metric == "precomputed" and scipy.sparse.issparse(data.features)
-    return Output({"nearest": nearest}, {"notes": data.warnings, "from_graph": from_graph}, working)
+    return Output({"nearest": nearest}, facts, working)
 
 
 def affinities(context: Context, neighbours: Stored, data: Prepared | None = None) -> Output:
@@ -41,6 +58,17 @@ def affinities(context: Context, neighbours: Stored, data: Prepared | None = Non
 
 def as_neighbours(stored: Stored) -> Neighbours:
     return Neighbours(stored["indices"], stored["squared"])
+
+
+def as_layout(stored: Stored) -> Layout | None:
+    if not (weight := stored.facts["layout_weight"]):
+        return None
+    patches = Patches(*(stored[f"patch_{field.name}"] for field in fields(Patches)))
+    return Layout(weight, patches, stored["patch_places"])
+
+
+def as_ranked_pairs(stored: Stored) -> RankedPairs | None:
+    return None if stored.facts["from_graph"] else RankedPairs(stored["pairs"], stored["ranks"])
 
 
 def as_packed(stored: Stored, threads: Threads) -> PackedAffinities:

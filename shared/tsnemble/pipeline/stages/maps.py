@@ -17,7 +17,7 @@ from tsnemble.numerics.optimiser.schedule import Schedule, schedule_of
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams, linked_neighbours
 from tsnemble.pipeline.preparation import Prepared, affinities_of, start_of
-from tsnemble.pipeline.stages.graph import as_neighbours, as_packed
+from tsnemble.pipeline.stages.graph import as_layout, as_neighbours, as_packed, as_ranked_pairs
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
 from tsnemble.plan import Member, sampled_rows
 from tsnemble.store.run import Output
@@ -30,15 +30,20 @@ class Graph:
         self.neighbours, self.threads = neighbours, threads
         self.affinities: PackedAffinities = as_packed(affinities, threads)
 
-    def scores(self, y: Floats, alpha: float) -> dict[str, float]:
+    def scores(self, y: Floats, alpha: float) -> dict[str, float | None]:
         threads = self.threads
         with threads.alongside(recall, [(self.neighbours["nearest"], y, threads)]) as recalls:
             cost = cost_at_best_scale(self.affinities, y, alpha, threads)
-        return {"cost": cost, "recall": recalls[0], "alpha": alpha}
+        pairs = as_ranked_pairs(self.neighbours)
+        layout = pairs.correlation(y) if pairs else None
+        return {"cost": cost, "recall": recalls[0], "layout": layout, "alpha": alpha}
 
-    def optimised(self, start: Floats, schedule: Schedule, notes: Sequence[str] = ()) -> Output:
-        descent = descend(self.affinities, start, schedule, self.threads)
-        return self.scored(descent, schedule, notes)
+    def refined(self, start: Floats, schedule: Schedule) -> Output:
+        layout = as_layout(self.neighbours)
+        term = layout.term(self.affinities) if layout else None
+        return self.scored(
+            descend(self.affinities, start, schedule, self.threads, term), schedule, []
+        )
 
     def scored(self, descent: Descent, schedule: Schedule, notes: Sequence[str]) -> Output:
         y, notes = descent.embedding, list(notes)
@@ -47,7 +52,7 @@ class Graph:
                 f"The learning rate diverged on so few rows, and was lowered to {descent.rate:.2g}."
             )
         facts = {"radius": radius(y), "history": descent.history.tolist(), "notes": notes}
-        return Output({"map": y}, self.scores(y, descent.alpha) | facts)
+        return Output({"map": y}, {**self.scores(y, descent.alpha), **facts})
 
 
 def repeat(
@@ -63,15 +68,18 @@ def repeat(
         update={"init": member.init, "perplexity": member.perplexity}
     )
     sampled = sampled_rows(params, context.index, member, context.n_rows)
-    graph, schedule = Graph(neighbours, affinities, threads), schedule_of(params)
-    shared = sampled.all() and member.perplexity == context.params.perplexity
-    own = (
-        graph.affinities
-        if shared
-        else _affinities_among(sampled, neighbours, data, params, threads)
-    )
-    points, notes = start_of(own, member, params, threads) if start is None else (start["init"], [])
-    descent = descend(own, points, schedule, threads)
+    graph, layout = Graph(neighbours, affinities, threads), as_layout(neighbours)
+    own, layout = graph.affinities, layout and layout.among(sampled)
+    if not sampled.all() or member.perplexity != context.params.perplexity:
+        own = _affinities_among(sampled, neighbours, data, params, threads)
+    schedule, notes = schedule_of(params), list[str]()
+    if start is not None:
+        points = start["init"]
+    elif layout and context.plan.size > 1:
+        points, schedule = layout.start(member.seed), schedule_of(params, "patches")
+    else:
+        points, notes = start_of(own, member, params, threads)
+    descent = descend(own, points, schedule, threads, layout.term(own) if layout else None)
     if not sampled.all():
         placing = sampled, as_neighbours(neighbours), member.perplexity, descent.alpha
         descent = replace(
@@ -82,10 +90,12 @@ def repeat(
 
 
 def spectral(context: Context, neighbours: Stored, affinities: Stored) -> Output:
+    """One plain t-SNE map, without the layout term, to set beside the consensus."""
     params, threads = context.params.model_copy(update={"init": "spectral"}), context.threads
     graph, member = Graph(neighbours, affinities, threads), Member.alone(params, context.n_rows)
     start, notes = start_of(graph.affinities, member, params, threads)
-    return graph.optimised(start, schedule_of(params), notes)
+    schedule = schedule_of(params)
+    return graph.scored(descend(graph.affinities, start, schedule, threads), schedule, notes)
 
 
 def best(context: Context, repeats: StoredSeries) -> Output:
@@ -96,7 +106,7 @@ def best(context: Context, repeats: StoredSeries) -> Output:
 
 def best_refined(context: Context, neighbours: Stored, affinities: Stored, start: Stored) -> Output:
     schedule = schedule_of(context.params, "map", start.facts["alpha"])
-    return Graph(neighbours, affinities, context.threads).optimised(start["map"], schedule)
+    return Graph(neighbours, affinities, context.threads).refined(start["map"], schedule)
 
 
 def consensus(
@@ -105,7 +115,7 @@ def consensus(
     # Of two middle values the lower, so that a learned α stays a whole number of tenths.
     alpha = float(np.quantile(repeats.fact("alpha"), 0.5, method="lower"))
     schedule = schedule_of(context.params, "layout", alpha)
-    return Graph(neighbours, affinities, context.threads).optimised(start["map"], schedule)
+    return Graph(neighbours, affinities, context.threads).refined(start["map"], schedule)
 
 
 def _affinities_among(

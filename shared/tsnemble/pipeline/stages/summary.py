@@ -26,11 +26,13 @@ def summary(
     known |= dict(zip(unscored, scored, strict=True))
     if others:
         known |= {repeat_name(index): facts for index, facts in enumerate(repeats.facts())}
-    notes = [*neighbours.facts["notes"], *_notes_on_pieces(affinities.facts["n_pieces"])]
+    weight = neighbours.facts["layout_weight"]
+    notes = [*neighbours.facts["notes"], *_notes_on_pieces(affinities.facts["n_pieces"], weight)]
     notes += _notes_on_varying(context, neighbours.facts["from_graph"])
     notes += [note for facts in known.values() for note in facts.get("notes", [])]
     facts: dict[str, Any] = {"maps": known, "notes": list(dict.fromkeys(notes))}
-    return Output(turned, facts | {"scales": scales(context.params, repeats).tolist()})
+    facts |= {"scales": scales(context.params, repeats).tolist(), "layout_weight": weight}
+    return Output(turned, facts)
 
 
 def comparison(
@@ -43,8 +45,8 @@ def comparison(
     return Output({"map": aligned(y, ours) if y.shape == ours.shape else y}, scores)
 
 
-def _notes_on_pieces(pieces: int) -> list[str]:
-    if pieces == 1:
+def _notes_on_pieces(pieces: int, layout_weight: float) -> list[str]:
+    if pieces == 1 or layout_weight:
         return []
     return [
         f"The neighbour graph is in {pieces:,} pieces with no link between them, so the gaps "

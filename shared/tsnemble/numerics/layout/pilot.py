@@ -1,0 +1,69 @@
+"""What `layout_weight="auto"` is for this data: as much of the term as it bears.
+
+Straight-line distances can be followed only so far before a trajectory or a cluster tears, and
+t-SNE's own cost shows when. So the weight is found by trial, on small maps of a sample.
+"""
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import shortest_path
+
+from tsnemble.numerics.affinities.building import sparse_affinities
+from tsnemble.numerics.affinities.packed import PackedAffinities
+from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.layout.patches import Patches
+from tsnemble.numerics.layout.term import LayoutTerm
+from tsnemble.numerics.measures.distance_ranks import correlation, ranks
+from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.optimiser.cost import cost_at_best_scale
+from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.schedule import pilot_schedule
+from tsnemble.numerics.threads import Threads
+
+_WEIGHTS = (7.0, 2.7, 1.0, 0.4)  # in the order of their trials
+# The share by which a weight of 1 may raise the cost. A higher weight may cost more, since what
+# costs little at low weights is the moving of islands, and what costs much there is tearing.
+_BUDGET, _BUDGET_POWER = 0.016, 0.35
+_LOW_COST = 1e-3  # a perfect map has none
+_DETOUR = 2  # with no longer one, any disorder is among nearly equal distances
+_LEAST_STRAIGHTNESS = 0.8  # clustered data has 0.85 to 1, and a Swiss roll 0.35
+
+
+def is_rolled_up(patches: Patches) -> bool:
+    """Whether distances along the neighbour graph are in another order than the straight ones."""
+    straight = patches.distances / (patches.distances.max() or 1)
+    steps = scipy.sparse.csr_array(np.where(patches.links > 0, straight + 1e-30, 0))
+    along = shortest_path(steps, directed=False)
+    joined = np.triu(np.isfinite(along), 1)
+    if not (along[joined] > _DETOUR * straight[joined]).any():
+        return False
+    return correlation(ranks(along[joined]), ranks(straight[joined])) < _LEAST_STRAIGHTNESS
+
+
+def relative_strength(whole: Patches, sample: Patches) -> float:
+    """Among more rows the links are shorter, so fewer of them cross any cut, and they bear less."""
+    distances = sample.distances
+    distances = np.minimum(distances, np.quantile(distances, 0.9))  # or far outliers would decide
+    ours, theirs = ((patches.links * distances).sum() for patches in (whole, sample))
+    return float(ours / theirs) if 0 < ours < theirs else 1.0
+
+
+def bearable_weight(
+    patches: Patches, start: Floats, neighbours: Neighbours, perplexity: float, threads: Threads
+) -> float:
+    """The highest weight that keeps within the budget, or else the lowest."""
+    affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
+
+    def cost(weight: float) -> float:
+        term = LayoutTerm(patches, weight, affinities.order) if weight else None
+        y = descend(affinities, start, pilot_schedule(), threads, term).embedding
+        return cost_at_best_scale(affinities, y, 1.0, threads)
+
+    plain, tried = cost(0), list[tuple[float, float]]()
+    for weight in _WEIGHTS:
+        spent = (cost(weight) - plain) / (_BUDGET * weight**_BUDGET_POWER * max(plain, _LOW_COST))
+        tried.insert(0, (spent, np.log(weight)))
+        if spent <= 1:  # so it lies between this weight and the last
+            shares, log_weights = np.array(tried[:2]).T
+            return float(np.exp(np.interp(1, shares, log_weights)))
+    return _WEIGHTS[-1]

@@ -1,0 +1,92 @@
+"""From `layout_weight` to a layout term, in the stages and in `TSNE` alike."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tsnemble.numerics.affinities.packed import PackedAffinities
+from tsnemble.numerics.arrays import Flags, Floats, Ints
+from tsnemble.numerics.layout.patches import Patches
+from tsnemble.numerics.layout.pilot import bearable_weight, is_rolled_up, relative_strength
+from tsnemble.numerics.layout.stress import Stress
+from tsnemble.numerics.layout.term import LayoutTerm
+from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.precomputed import is_graph
+from tsnemble.numerics.neighbours.spaces import Space, smallest
+from tsnemble.numerics.threads import Threads
+from tsnemble.params import MapParams, linked_neighbours
+from tsnemble.pipeline.preparation import neighbours_of
+
+_SAMPLE_ROWS = 1_000
+_LEAST_PILOT_PERPLEXITY = 10.0
+_SCATTER = 0.1  # of a patch's rows round its place, in a start whose radius is about 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    weight: float
+    patches: Patches
+    places: Floats  # (K, d): the patches' arrangement of least stress
+
+    def among(self, sampled: Flags) -> Self:
+        kept = np.unique(self.patches.of_rows[sampled])
+        return replace(self, patches=self.patches.among(sampled), places=self.places[kept])
+
+    def start(self, seed: int) -> Floats:
+        """Every row at random near the place of its patch."""
+        places = self.places[self.patches.of_rows]
+        scattered = np.random.default_rng(seed).normal(places, _SCATTER)
+        return (1e-4 * scattered).astype(np.float32)
+
+    def term(self, affinities: PackedAffinities) -> LayoutTerm:
+        return LayoutTerm(self.patches, self.weight, affinities.order)
+
+
+def neighbours_and_layout(
+    space: Space, params: MapParams, threads: Threads
+) -> tuple[Neighbours, Layout | None, list[str]]:
+    """Both are found side by side. The notes say why there is no layout, if one was asked for."""
+    if not params.layout_weight:
+        return neighbours_of(space, params, threads), None, []
+    if is_graph(space, space.features):
+        note = "A neighbour graph has no long distances to follow, so the layout term is off."
+        return neighbours_of(space, params, threads), None, [note]
+
+    sample = np.sort(np.random.default_rng(0).permutation(len(space))[:_SAMPLE_ROWS])
+    unreported = Threads(watch=lambda *_: threads.watch())
+    with threads.alongside(_of_sample, [(space, sample, params, unreported)]) as found:
+        neighbours = neighbours_of(space, params, threads)
+    if (layout := found[0]) is None:
+        return neighbours, None, ["Nearly all rows are the same, so the layout term is off."]
+    patches, weight = (
+        layout.patches.spread(sample, space, neighbours.indices, threads),
+        layout.weight,
+    )
+    if params.layout_weight == "auto":
+        if is_rolled_up(patches):
+            note = (
+                "The data is curved like a rolled-up sheet, which following straight-line "
+                "distances would tear, so the layout term is off."
+            )
+            return neighbours, None, [note]
+        weight *= relative_strength(patches, layout.patches)
+    return neighbours, replace(layout, weight=weight, patches=patches), []
+
+
+def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) -> Layout | None:
+    assert params.perplexity, "the parameters are resolved"
+    n, squared = len(sample), space.squared(space.features[sample], sample)
+    scaled = max(params.perplexity * n / len(space), _LEAST_PILOT_PERPLEXITY)
+    perplexity = min(params.perplexity, scaled)
+    others = np.where(np.eye(n, dtype=bool), np.inf, squared)
+    everyone = np.broadcast_to(np.arange(n, dtype=np.int32), others.shape)
+    neighbours = Neighbours(*smallest(everyone, others, linked_neighbours(n, perplexity)))
+    patches = Patches.of(squared, neighbours.indices)
+    if len(patches.shares) < 2:
+        return None
+    layout = Layout(0, patches, Stress(patches).best_arrangement(params.n_components))
+    weight = params.layout_weight
+    if weight == "auto":
+        weight = bearable_weight(patches, layout.start(0), neighbours, perplexity, threads)
+    return replace(layout, weight=weight)
