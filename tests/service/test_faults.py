@@ -84,13 +84,13 @@ def test_a_task_that_always_kills_its_worker_fails_its_job_alone(either, undistu
     other = either.client.ensemble(X, **SLOW)
 
     def kill_whoever_tries():
-        for process in either.holders(f"{doomed.id}.embedding").values():
+        for process in either.holders(f"{doomed.id}.repeat-0").values():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         return doomed.status().has_ended
 
     until(kill_whoever_tries, pause=0.1)
-    with pytest.raises(JobFailedError, match=r"embedding was tried 3 times\. Its worker died"):
+    with pytest.raises(JobFailedError, match=r"repeat-0 was tried 3 times\. Its worker died"):
         doomed.result()
     assert_same_maps(other.result(120), undisturbed)
 
