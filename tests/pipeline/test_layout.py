@@ -99,10 +99,10 @@ def test_auto_leaves_a_rolled_up_sheet_alone():
 
 def test_auto_takes_only_as_much_as_the_cost_allows():
     P, costs = oracles.joint(X, 10, 30), {}
-    for weight in (0, "auto", 7):
+    for weight in (0, "auto", 30):
         y = TSNE(layout_weight=weight, **OPTIONS).fit_transform(X)
         costs[weight] = oracles.cost_at_best_scale(P, y)
-    assert costs["auto"] < 1.04 * costs[0] < costs[7]
+    assert costs["auto"] < 1.04 * costs[0] < costs[30]
     assert TSNE(layout_weight="auto", max_iter=1).fit(oracles.manifold(300, 2)).layout_weight_ > 5
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Flags, Floats, Ints
+from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.pilot import bearable_weight, is_rolled_up, relative_strength
 from tsnemble.numerics.layout.stress import Stress
@@ -20,7 +21,8 @@ from tsnemble.pipeline.preparation import neighbours_of
 
 _SAMPLE_ROWS = 1_000
 _LEAST_PILOT_PERPLEXITY = 10.0
-_SCATTER = 0.1  # of a patch's rows round its place, in a start whose radius is about 1
+_START_SMOOTHING = 3.0  # so that the parts of one cluster start together
+_SCATTER = 0.1  # of a patch's rows round its place, in a start whose radius is 1
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Layout:
 
     def start(self, seed: int) -> Floats:
         """Every row at random near the place of its patch."""
-        places = self.places[self.patches.of_rows]
-        scattered = np.random.default_rng(seed).normal(places, _SCATTER)
+        places = (self.patches.smoothing(_START_SMOOTHING) @ self.places)[self.patches.of_rows]
+        scattered = np.random.default_rng(seed).normal(places / (radius(places) or 1), _SCATTER)
         return (1e-4 * scattered).astype(np.float32)
 
     def term(self, affinities: PackedAffinities) -> LayoutTerm:

@@ -55,6 +55,13 @@ class Patches:
         pairs = np.ix_(kept, kept)
         return Patches(of_rows.astype(np.int32), self.squared[pairs], self.links[pairs])
 
+    def smoothing(self, tau: float) -> Doubles:
+        """(M + τL)⁻¹ M, which averages over linked patches. M has their shares, and L is the
+        Laplacian of the links."""
+        links, masses = self.links + self.links.T, np.diag(self.shares)
+        laplacian = np.diag(links.sum(axis=1)) - links
+        return np.asarray(np.linalg.solve(masses + tau * laplacian, masses), np.float64)
+
     @property
     def shares(self) -> Doubles:
         return np.asarray(np.bincount(self.of_rows) / len(self.of_rows))

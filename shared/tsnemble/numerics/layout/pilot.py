@@ -1,7 +1,7 @@
 """What `layout_weight="auto"` is for this data: as much of the term as it bears.
 
 Straight-line distances can be followed only so far before a trajectory or a cluster tears, and
-t-SNE's own cost shows when. So the weight is found by trial, on small maps of a sample.
+t-SNE's own cost shows when. So the weight is found by trial, on two small maps of a sample.
 """
 
 import numpy as np
@@ -20,11 +20,12 @@ from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.schedule import pilot_schedule
 from tsnemble.numerics.threads import Threads
 
-_WEIGHTS = (7.0, 2.7, 1.0, 0.4)  # in the order of their trials
-# The share by which a weight of 1 may raise the cost. A higher weight may cost more, since what
-# costs little at low weights is the moving of islands, and what costs much there is tearing.
-_BUDGET, _BUDGET_POWER = 0.016, 0.35
-_LOW_COST = 1e-3  # a perfect map has none
+_FULL_WEIGHT = 8.0
+_BUDGET = 0.033  # the share by which the full weight may raise the cost
+# The cost grows about as the root of the weight, so 2 would keep to the budget. But what is far
+# over it is being torn, which shows on the map well before it does in the cost.
+_BACKING_OFF = 3.5
+_LOW_COST = 0.1  # that of a nearly perfect map, against which any rise would look large
 _DETOUR = 2  # with no longer one, any disorder is among nearly equal distances
 _LEAST_STRAIGHTNESS = 0.8  # clustered data has 0.85 to 1, and a Swiss roll 0.35
 
@@ -51,19 +52,13 @@ def relative_strength(whole: Patches, sample: Patches) -> float:
 def bearable_weight(
     patches: Patches, start: Floats, neighbours: Neighbours, perplexity: float, threads: Threads
 ) -> float:
-    """The highest weight that keeps within the budget, or else the lowest."""
+    """Map the sample with no term and with the full weight, and see what that costs."""
     affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
 
-    def cost(weight: float) -> float:
-        term = LayoutTerm(patches, weight, affinities.order) if weight else None
+    def cost(term: LayoutTerm | None) -> float:
         y = descend(affinities, start, pilot_schedule(), threads, term).embedding
         return cost_at_best_scale(affinities, y, 1.0, threads)
 
-    plain, tried = cost(0), list[tuple[float, float]]()
-    for weight in _WEIGHTS:
-        spent = (cost(weight) - plain) / (_BUDGET * weight**_BUDGET_POWER * max(plain, _LOW_COST))
-        tried.insert(0, (spent, np.log(weight)))
-        if spent <= 1:  # so it lies between this weight and the last
-            shares, log_weights = np.array(tried[:2]).T
-            return float(np.exp(np.interp(1, shares, log_weights)))
-    return _WEIGHTS[-1]
+    plain, full = cost(None), cost(LayoutTerm(patches, _FULL_WEIGHT, affinities.order))
+    allowed = _BUDGET * max(plain, _LOW_COST)
+    return _FULL_WEIGHT * (allowed / max(full - plain, allowed)) ** _BACKING_OFF

@@ -3,11 +3,10 @@
 All rows of a patch get one force, so it moves them without reordering them. It is the stress's
 gradient F times the weight, with four changes that keep the map looking like t-SNE's:
 
-- F is smoothed over the links between patches, by (M + τL) G = M F with M their shares and L the
-  links' Laplacian. What is well linked then moves as one, and is not pulled apart. A patch
-  of less than the mean size has less say, so that a few outliers stay with their neighbours.
-- A patch that lies far out is not pushed farther.
+- F is smoothed over the links between patches, so what is well linked moves as one and is not
+  pulled apart. A small patch has less say, so that a few outliers stay with their neighbours.
 - What would move, turn or resize the whole map is taken out.
+- For a patch that lies far out, it gives way to a pull back, so that none is flung.
 - A row whose own links have gone slack gets less, or it would be carried away from its patch.
 """
 
@@ -18,9 +17,9 @@ from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.stress import Stress, gradient
 
 _SMOOTHING = 30.0  # τ
-_SMALL_PATCH_POWER = 2
-_WALL = 1.8, 2.1  # in radii of the map: where the outward force starts to fade, and where it ends
-_SOFTENING = 1.0  # keeps the term no stiffer than the links while the map is still small
+_WALL = 1.8, 2.2  # in radii of the map: where the force starts to give way, and where it has
+_INWARD = 0.05
+_SOFTENING = 0.2  # keeps the term no stiffer than the links while the map is still small
 _RANKING_INTERVAL = 20  # iterations
 
 
@@ -29,13 +28,10 @@ class LayoutTerm:
 
     def __init__(self, patches: Patches, weight: float, order: Ints) -> None:
         self._of_rows, self._stress = patches.of_rows[order], Stress(patches)
-        links = patches.links + patches.links.T
-        masses, laplacian = np.diag(patches.shares), np.diag(links.sum(axis=1)) - links
-        heeded = np.minimum(patches.shares * len(masses), 1) ** _SMALL_PATCH_POWER
-        smoothing = np.linalg.solve(masses + _SMOOTHING * laplacian, masses * heeded)
-        self._smoothing = smoothing.astype(np.float32)
+        heeded = np.minimum(patches.shares * len(patches.shares), 1)
+        self._smoothing = (patches.smoothing(_SMOOTHING) * heeded).astype(np.float32)
         self._numbers = np.array([weight, _SOFTENING, *_WALL], np.float32)
-        self._means, self._calls = np.zeros((4, len(masses)), np.float32), 0
+        self._means, self._calls = np.zeros((4, len(heeded)), np.float32), 0
 
     def __call__(self, y: Floats, pull: Floats, stiffness: Floats) -> None:
         """Add the force to `pull`."""
@@ -79,14 +75,6 @@ def _add_force(
     centres, count = means[:3], len(shares)
     radius = np.float32(np.sqrt(_inner(centres, centres, shares)) + 1e-20)
     forces = _smoothed(gradient(centres, shares, targets, radius), smoothing)
-    for a in range(count):
-        squared = outward = 1e-30
-        for axis in range(3):
-            squared += centres[axis, a] ** 2
-            outward -= forces[axis, a] * centres[axis, a]
-        beyond = (np.sqrt(squared) / radius - wall_starts) / (wall_ends - wall_starts)
-        for axis in range(3):
-            forces[axis, a] += max(outward, 0) * min(max(beyond, 0), 2) * centres[axis, a] / squared
     for axis in range(3):
         shift, turn, other = np.zeros_like(centres), np.zeros_like(centres), (axis + 1) % 3
         for a in range(count):
@@ -94,6 +82,12 @@ def _add_force(
         _take_out(forces, shift, shares)
         _take_out(forces, turn, shares)
     _take_out(forces, centres, shares)
+    for a in range(count):
+        out = np.sqrt(centres[0, a] ** 2 + centres[1, a] ** 2 + centres[2, a] ** 2) / radius
+        beyond = min(max(out - wall_starts, 0) / (wall_ends - wall_starts), 1)
+        for axis in range(3):
+            inward = _INWARD * max(out - wall_starts, 0) * centres[axis, a]
+            forces[axis, a] += beyond * (inward - forces[axis, a])
 
     scale = np.float32(weight / (1 + softening * weight + radius**2) / len(of_rows))
     for i, a in enumerate(of_rows):
