@@ -97,6 +97,13 @@ def test_auto_leaves_a_rolled_up_sheet_alone():
     )
 
 
+def test_islands_that_doublets_chain_together_are_no_sheet():
+    centres, first = 25 * np.eye(8, 20), np.arange(7).repeat(6)
+    chain = np.r_[centres.repeat(120, axis=0), (centres[first] + centres[first + 1]) / 2]
+    chain += np.random.default_rng(0).normal(size=chain.shape)
+    assert TSNE(layout_weight="auto", max_iter=1).fit(chain).layout_weight_ > 0
+
+
 def test_auto_takes_only_as_much_as_the_cost_allows():
     P, costs = oracles.joint(X, 10, 30), {}
     for weight in (0, "auto", 30):

@@ -30,8 +30,9 @@ class DistanceMatrix:
         return Tiles(self.tiling.tiles, self._read)
 
     def write(self, start: int, tile: Floats) -> None:
-        self._array[start : start + len(tile)] = tile
-        self._keep(start, tile)
+        # In a temporary folder nobody else will look for what this process keeps in memory.
+        if not (self._keep(start, tile) and self._folder.temporary):
+            self._array[start : start + len(tile)] = tile
 
     def release(self) -> None:
         """Free the memory, once no more passes will come."""
@@ -49,7 +50,8 @@ class DistanceMatrix:
             self._keep(start, tile)
         return tile
 
-    def _keep(self, start: int, tile: Floats) -> None:
+    def _keep(self, start: int, tile: Floats) -> bool:
         """Each pass reads the tiles in order, so keeping the first ones is as good as any cache."""
-        if (start + len(tile)) * tile[0].nbytes <= TILE_CACHE_BYTES:
+        if fits := (start + len(tile)) * tile[0].nbytes <= TILE_CACHE_BYTES:
             self._cache[self._name, start] = tile
+        return bool(fits)

@@ -90,5 +90,5 @@ def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) 
     layout = Layout(0, patches, Stress(patches).best_arrangement(params.n_components))
     weight = params.layout_weight
     if weight == "auto":
-        weight = bearable_weight(patches, layout.start(0), neighbours, perplexity, threads)
+        weight = bearable_weight(patches, layout.start, neighbours, perplexity, threads)
     return replace(layout, weight=weight)

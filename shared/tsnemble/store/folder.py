@@ -57,6 +57,11 @@ class Folder:
         """Where this is on disk, if it is."""
         return self.objects.root / self.prefix if isinstance(self.objects, Disk) else None
 
+    @property
+    def temporary(self) -> bool:
+        """Whether all of it is volatile."""
+        return isinstance(self.objects, Disk) and not self.objects.durable
+
     def volatile(self) -> "Folder":
         """This folder, for what a power cut may take. Writing to it never waits for the disk."""
         return Folder(self.objects.volatile(), self.prefix)

@@ -1,19 +1,20 @@
 """What `layout_weight="auto"` is for this data: as much of the term as it bears.
 
 Straight-line distances can be followed only so far before a trajectory or a cluster tears, and
-t-SNE's own cost shows when. So the weight is found by trial, on two small maps of a sample.
+t-SNE's own cost shows when. So the weight is found by trial, on small maps of a sample.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
 
 from tsnemble.numerics.affinities.building import sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.term import LayoutTerm
-from tsnemble.numerics.measures.distance_ranks import correlation, ranks
 from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.optimiser.cost import cost_at_best_scale
 from tsnemble.numerics.optimiser.descent import descend
@@ -21,24 +22,29 @@ from tsnemble.numerics.optimiser.schedule import pilot_schedule
 from tsnemble.numerics.threads import Threads
 
 _FULL_WEIGHT = 8.0
-_BUDGET = 0.033  # the share by which the full weight may raise the cost
+_BUDGET = 0.031  # the share by which the full weight may raise the cost
 # The cost grows about as the root of the weight, so 2 would keep to the budget. But what is far
 # over it is being torn, which shows on the map well before it does in the cost.
 _BACKING_OFF = 3.5
+_TRIES = 2  # since one map may be unlucky
 _LOW_COST = 0.1  # that of a nearly perfect map, against which any rise would look large
-_DETOUR = 2  # with no longer one, any disorder is among nearly equal distances
-_LEAST_STRAIGHTNESS = 0.8  # clustered data has 0.85 to 1, and a Swiss roll 0.35
+_DETOUR = 2.5
+_MOST_DETOURS = 0.02  # of all pairs; clustered data has under 0.005, and a Swiss roll 0.25
+_FIRM = 0.25  # of the links between a typical patch and its closest partner
 
 
 def is_rolled_up(patches: Patches) -> bool:
-    """Whether distances along the neighbour graph are in another order than the straight ones."""
-    straight = patches.distances / (patches.distances.max() or 1)
-    steps = scipy.sparse.csr_array(np.where(patches.links > 0, straight + 1e-30, 0))
-    along = shortest_path(steps, directed=False)
-    joined = np.triu(np.isfinite(along), 1)
-    if not (along[joined] > _DETOUR * straight[joined]).any():
-        return False
-    return correlation(ranks(along[joined]), ranks(straight[joined])) < _LEAST_STRAIGHTNESS
+    """Whether many rows that lie close are far apart along the sheet or curve that holds them.
+
+    Islands that a few doublets chain together are no such sheet, so it must be firmly linked.
+    """
+    straight, links = patches.distances / (patches.distances.max() or 1), patches.links
+    links = np.where(np.eye(len(links), dtype=bool), 0, links + links.T)
+    steps = scipy.sparse.csr_array(np.where(links > 0, straight + 1e-30, 0))
+    detours = shortest_path(steps) > _DETOUR * straight + 1e-9
+    sheets = connected_components(links > _FIRM * np.median(links.max(axis=1)))[1]
+    share = patches.shares @ (detours & (sheets[:, None] == sheets)) @ patches.shares
+    return bool(share > _MOST_DETOURS)
 
 
 def relative_strength(whole: Patches, sample: Patches) -> float:
@@ -50,15 +56,23 @@ def relative_strength(whole: Patches, sample: Patches) -> float:
 
 
 def bearable_weight(
-    patches: Patches, start: Floats, neighbours: Neighbours, perplexity: float, threads: Threads
+    patches: Patches,
+    start: Callable[[int], Floats],
+    neighbours: Neighbours,
+    perplexity: float,
+    threads: Threads,
 ) -> float:
     """Map the sample with no term and with the full weight, and see what that costs."""
     affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
 
-    def cost(term: LayoutTerm | None) -> float:
-        y = descend(affinities, start, pilot_schedule(), threads, term).embedding
+    def cost(weight: float, seed: int) -> float:
+        term = LayoutTerm(patches, weight, affinities.order) if weight else None
+        y = descend(affinities, start(seed), pilot_schedule(), threads, term).embedding
         return cost_at_best_scale(affinities, y, 1.0, threads)
 
-    plain, full = cost(None), cost(LayoutTerm(patches, _FULL_WEIGHT, affinities.order))
-    allowed = _BUDGET * max(plain, _LOW_COST)
-    return _FULL_WEIGHT * (allowed / max(full - plain, allowed)) ** _BACKING_OFF
+    plain = cost(0, 0)
+    allowed, rise = _BUDGET * max(plain, _LOW_COST), np.inf
+    for seed in range(_TRIES):
+        if (rise := min(rise, cost(_FULL_WEIGHT, seed) - plain)) <= allowed:
+            return _FULL_WEIGHT
+    return float(_FULL_WEIGHT * (allowed / rise) ** _BACKING_OFF)

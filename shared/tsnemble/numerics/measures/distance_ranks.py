@@ -27,19 +27,16 @@ class RankedPairs(NamedTuple):
         upper = np.triu_indices(len(groups[0]), 1)
         squared = [space.squared(space.features[rows], rows)[upper] for rows in groups]
         pairs = np.hstack([rows[np.array(upper)] for rows in groups]).astype(np.int32)
-        return cls(pairs, ranks(np.concatenate(squared)).astype(np.float32))
+        return cls(pairs, _ranks(np.concatenate(squared)).astype(np.float32))
 
     def correlation(self, y: Floats) -> float:
+        """0 if either side's distances are all equal."""
         gaps = np.subtract(*y.take(self.pairs, axis=0), dtype=np.float64)
-        return correlation(ranks(np.einsum("ij,ij->i", gaps, gaps)), self.ranks.astype(np.float64))
+        ours, theirs = _ranks(np.einsum("ij,ij->i", gaps, gaps)), self.ranks.astype(np.float64)
+        return float(ours @ theirs / (np.sqrt((ours @ ours) * (theirs @ theirs)) or 1))
 
 
-def correlation(left: Doubles, right: Doubles) -> float:
-    """Of two sets of `ranks`. It is 0 if either is all one tie."""
-    return float(left @ right / (np.sqrt((left @ left) * (right @ right)) or 1))
-
-
-def ranks(values: Doubles) -> Doubles:
+def _ranks(values: Doubles) -> Doubles:
     """From their mean. Equal values share the mean of their ranks."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((counts.cumsum() - counts / 2 - len(values) / 2)[which])

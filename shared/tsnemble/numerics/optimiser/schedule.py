@@ -32,7 +32,7 @@ _FROM_NOISE: Course = [
 # A start that says something about the data would be wiped out by that.
 _FROM_A_START: Course = [(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)]
 # The arrangement is given, so the exaggeration only has to gather each cluster.
-_FROM_PATCHES: Course = [(0, 12, 0.95), (50, 12, 0.95), (130, 1, 0.95), (300, 1, 0.95)]
+_FROM_PATCHES: Course = [(0, 12, 0.95), (35, 12, 0.95), (95, 1, 0.95), (230, 1, 0.95)]
 _PILOT_ITERATIONS = 200
 # Enough to let a stray point cross to its cluster, too little to move the clusters.
 _REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
@@ -40,7 +40,7 @@ _REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
 _SHARPENING: Course = [(0, 1.5, 0.95), (200, 1, 0.95), (350, 1, 0.95)]
 
 _LEARNING_ITERATIONS = 6 * EPOCH  # added while α is learned, since it moves a tenth an epoch
-_SWELLING_ITERATIONS, _SWELLING_FROM_PATCHES = 130, 100
+_SWELLING_ITERATIONS, _SWELLING_FROM_PATCHES = 130, 65
 _SETTLING_ITERATIONS = 20
 
 
