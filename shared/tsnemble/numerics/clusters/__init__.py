@@ -1,0 +1,1 @@
+"""Which groups of rows are separate populations, from the rows' nearest neighbours alone."""
