@@ -8,8 +8,9 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.numerics.arrays import Ints
+from tsnemble.numerics.clusters.graph import LEAST_ROWS
 from tsnemble.numerics.clusters.populations import merge_rounds
-from tsnemble.numerics.clusters.significance import GAP, LEAST_ROWS
+from tsnemble.numerics.clusters.significance import GAP
 
 _RESOLUTION = 3.0  # far too many clusters, since merging can undo a cut but cannot make one
 _LEVELS = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open

@@ -1,16 +1,17 @@
 """How labelled groups stand to one another in the data."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.clusters.populations import Regions, merge_rounds
-from tsnemble.numerics.clusters.significance import GAP, HOME, LEAST_ROWS, LEVEL, MIXED, p_values
-from tsnemble.numerics.clusters.widths import links_between
+from tsnemble.numerics.clusters.graph import LEAST_ROWS
+from tsnemble.numerics.clusters.homes import Homes
+from tsnemble.numerics.clusters.populations import merge_rounds
+from tsnemble.numerics.clusters.significance import GAP, LEVEL, MIXED, p_values
+from tsnemble.numerics.clusters.widths import Flags, Widths, at, links_between
 
 RELATIONS = "gap", "valley", "continuum", "mixed"
 
@@ -24,8 +25,10 @@ class Relations:
     relation: Ints  # (P,): an index into `RELATIONS`
     p_value: Doubles  # (P,)
     links: Doubles  # (P,): their summed weight
-    population: Ints  # (G,): the one that holds the most of the group's rows
-    openness: Doubles  # (G,): of its whole border, before any merging
+    distinct: Flags  # (G,): a valley or a gap parts it from every other group
+    apart: Flags  # (G,): a gap does
+    population: Ints  # (G,): the one that holds the most of its rows
+    openness: Doubles  # (G,): its territory's border ÷ its inside, at most 1
 
 
 def relate(graph: scipy.sparse.csr_array, codes: Ints) -> Relations:
@@ -37,62 +40,54 @@ def relate(graph: scipy.sparse.csr_array, codes: Ints) -> Relations:
     """
     links = links_between(graph, codes)
     a, b = scipy.sparse.triu(links, 1, "csr").tocoo().coords
-    p_value, openness = np.ones(len(a)), None
-    for regions in merge_rounds(graph, codes):
+    rounds, last_test = merge_rounds(graph, codes), np.ones(len(a))
+    first = next(rounds)
+    for regions in chain([first], rounds):
         homes = Homes(codes, regions.codes)
-        together, failed = at(homes.together(), a, b) > 0, regions.p_values[homes.main]
-        p_value = np.where(together, p_value, np.maximum(failed[a], failed[b]))
-        if openness is None:
-            openness = _openness(regions, homes)
+        together = at(homes.together(), a, b) > 0
+        tested = regions.p_values[homes.main]
+        last_test = np.where(together, last_test, np.maximum(tested[a], tested[b]))
 
     found, ends = regions.widths, (homes.main[a], homes.main[b])
-    across = at(found.links, *ends)
-    parted = np.maximum(*(p_values(found, end, across) for end in ends))
-    p_value = np.where(together, np.where(p_value > LEVEL, p_value, 1), parted)
-    valley = at(homes.adjoining(found.openness() > GAP), a, b) > 0
+    faces = _with_thinner_faces(found.links)
+    parted = np.maximum(*(p_values(found, x, at(faces, x, y)) for x, y in (ends, ends[::-1])))
+    p_value = np.where(together, np.where(last_test > LEVEL, last_test, 1), parted)
+    valleys = scipy.sparse.diags_array(1 / np.maximum(found.inside, 1e-300)) @ faces > GAP
+    adjoining = homes.adjoining(valleys + valleys.T)
     between = at(links, a, b)
     mixed = _assortativity(links.diagonal()[a], links.diagonal()[b], between) < MIXED
-    relation = np.where(together, 2 + mixed, valley)
-    assert openness is not None
-    return Relations(a, b, relation, p_value, between, homes.main, openness)
+    relation = np.where(together, 2 + mixed, at(adjoining, a, b) > 0)
+
+    judged = np.bincount(codes) >= LEAST_ROWS
+    distinct = judged & (judged.sum() > 1) & _alone(homes.together(), judged) & homes.in_majority
+    apart = distinct & _alone(adjoining, judged)
+    openness = _openness(first.widths, Homes(codes, first.codes))
+    return Relations(a, b, relation, p_value, between, distinct, apart, homes.main, openness)
 
 
-class Homes:
-    """The regions in which each group lives."""
+def _with_thinner_faces(links: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """To each border of a region, add those of its borders that are thinner.
 
-    def __init__(self, codes: Ints, regions: Ints) -> None:
-        rows = scipy.sparse.csr_array((np.ones(len(codes)), (codes, regions)))
-        group, region = rows.tocoo().coords
-        self.main: Ints = rows.argmax(axis=1)
-        home = (rows.data >= HOME * rows.sum(axis=1)[group]) | (region == self.main[group])
-        # Few of a large group's rows can still be much of a small region.
-        present = home | (rows.data >= HOME * rows.sum(axis=0)[region])
-        self.lives, self._present = (
-            scipy.sparse.csr_array((np.ones(kept.sum()), (group[kept], region[kept])), rows.shape)
-            for kept in (home, present)
-        )
-
-    def together(self) -> scipy.sparse.csr_array:
-        """(G, G), above 0 where one group is present in the other's home."""
-        visits = self.lives @ self._present.T
-        return visits + visits.T
-
-    def adjoining(self, touch: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        """(G, G), above 0 where the homes of two groups are regions that `touch`."""
-        return self.lives @ touch @ self.lives.T
+    The widest then stands for the whole border, and none is narrow just for being one of many.
+    """
+    rows = links.tocoo().row
+    order = np.lexsort((links.data, rows))
+    sums = np.cumsum(np.r_[0, links.data[order]])
+    faces = links.copy()
+    faces.data[order] = sums[1:] - sums[links.indptr[rows]]
+    return faces
 
 
-def at(matrix: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> NDArray[Any]:
-    """`matrix[rows, columns]` as an array, by binary search."""
-    matrix.sort_indices()
-    return np.asarray(matrix[rows, columns]) if len(rows) else np.empty(0)
+def _alone(related: scipy.sparse.csr_array, judged: Flags) -> Flags:
+    """Whether each group is related to no judged group but itself."""
+    a, b = related.nonzero()
+    return np.bincount(a[(a != b) & judged[b]], minlength=len(judged)) == 0
 
 
-def _openness(regions: Regions, homes: Homes) -> Doubles:
-    """A group with no territory to itself is wide open."""
-    found, shared = regions.widths, np.bincount(homes.main)[homes.main] > 1
+def _openness(found: Widths, homes: Homes) -> Doubles:
+    """A group with no territory of its own is wide open."""
     ratio = found.border / np.maximum(np.maximum(found.inside, found.border), 1e-300)
-    return np.where(shared | (found.sizes[homes.main] < LEAST_ROWS), 1, ratio[homes.main])
+    return np.where(homes.in_majority, ratio[homes.main], 1)
 
 
 def _assortativity(within_a: Doubles, within_b: Doubles, between: Doubles) -> Doubles:

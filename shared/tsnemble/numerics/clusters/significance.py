@@ -8,19 +8,21 @@ import numpy as np
 from scipy.special import ndtr
 
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.clusters.graph import NEIGHBOURS
+from tsnemble.numerics.clusters.graph import LEAST_ROWS, NEIGHBOURS
 from tsnemble.numerics.clusters.widths import Widths
 
 LEVEL = 0.05  # the chance of any false border in a data set
-LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
 GAP = 0.1  # a border with at most this openness is a gap, and a wider one a valley
 MIXED = 0.25  # of the way from the own neighbours of a random label to all of them
-HOME = 0.25  # a group lives in each population that holds this share of its rows
+STRAYS = 0.25  # up to this share of a group may lie elsewhere, and of a population be foreign
 
-# The null distribution, fitted to slices of data with no clusters.
-_SPREAD = 0.32  # the standard deviation of the root of a width, in rows
-_COMPACT = 0.09  # inside ÷ rows: a region under this is long for its size, as in few dimensions
-_NARROWING = 0.15, 0.9  # border ÷ inside without a valley, in the longest and in compact regions
+# The null distribution, fitted to slices of data with no clusters. Widths are counted in rows.
+_SPREAD = 0.28  # the standard deviation of the root of a width
+_CROWDED = 0.45  # degree ÷ neighbours, in three dimensions; it is higher in fewer
+# How narrow a border can be with no valley, as a share of the inside, and from which inside on.
+_BALL = 0.9, 0.085  # an inside of this many times the rows
+_SHEET = 0.18, 0.72  # an inside of this many times the root of the rows
+_LINE = 0.02
 
 
 def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
@@ -30,13 +32,23 @@ def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
 
         z = (sqrt(inside) − sqrt(border / narrowing)) / spread
 
-    A compact population is as wide at any cut as just behind it. A long one may be much narrower,
-    as a branch is beside a fork. The p-value is one-sided, with Bonferroni's correction for every
-    linked pair of regions and for every neighbourhood in which a border could have been drawn.
+    The p-value is one-sided, with Bonferroni's correction for every linked pair of regions and
+    for every neighbourhood in which a clustering could have drawn a border.
     """
-    sizes, degree = found.sizes[regions], found.degree[regions]
-    inside = found.inside[regions] / degree
-    narrowing = np.clip((inside / sizes / _COMPACT) ** 2, *_NARROWING)
-    z = (np.sqrt(inside) - np.sqrt(borders / degree / narrowing)) / _SPREAD
-    tests = found.links.nnz / 2 + found.sizes.sum() / NEIGHBOURS
-    return np.where(sizes < LEAST_ROWS, 1, np.minimum(max(tests, 1) * ndtr(-z), 1))
+    sizes, degree, k = found.sizes[regions], found.degree[regions], found.neighbours
+    inside, borders = found.inside[regions] / degree, borders / degree
+    # With few neighbours, or in few dimensions, one chance hole thins many rows' links at once.
+    spread = _SPREAD * np.sqrt(max(NEIGHBOURS / k, 1)) * np.maximum(degree / k / _CROWDED, 1) ** 1.5
+    z = (np.sqrt(inside) - np.sqrt(borders / _narrowing(inside, sizes))) / spread
+    tests = max(found.links.nnz / 2 + found.sizes.sum() / NEIGHBOURS, 1)
+    return np.where(sizes < LEAST_ROWS, 1, np.minimum(tests * ndtr(-z), 1))
+
+
+def _narrowing(inside: Doubles, sizes: Ints) -> Doubles:
+    """A ball is as wide at any cut as just behind it, but a branch is far narrower than a fork.
+
+    A region's shape shows in how wide it is for its rows.
+    """
+    as_ball = _BALL[0] * np.minimum(inside / (_BALL[1] * sizes), 1) ** 2
+    as_sheet = _SHEET[0] * np.minimum(inside / (_SHEET[1] * np.sqrt(sizes)), 1) ** 2
+    return np.asarray(np.maximum(np.maximum(as_ball, as_sheet), _LINE))

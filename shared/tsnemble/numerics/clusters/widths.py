@@ -26,6 +26,7 @@ class Widths:
     degree: Doubles  # (G,): the summed weight of a row's links, on average
     inside: Doubles  # (G,): across a typical cut that runs parallel to its border
     links: scipy.sparse.csr_array  # (G, G): across the border between two
+    neighbours: int  # the fewest links that any row has
 
     @property
     def border(self) -> Doubles:
@@ -60,7 +61,8 @@ def widths(graph: scipy.sparse.csr_array, codes: Ints) -> Widths:
     links.setdiag(0)
     links.eliminate_zeros()
     inside = _typical_cuts(*arrays, codes, rows, links.sum(axis=1))
-    return Widths(sizes, np.bincount(codes, degrees) / np.maximum(sizes, 1), inside, links)
+    degree = np.bincount(codes, degrees) / np.maximum(sizes, 1)
+    return Widths(sizes, degree, inside, links, int(np.diff(graph.indptr).min()))
 
 
 def links_between(
@@ -72,6 +74,12 @@ def links_between(
     members = scipy.sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), (count, n))
     to_regions = scipy.sparse.csr_array((graph.data, codes[graph.indices], graph.indptr), (n, count))
     return members @ to_regions
+
+
+def at(matrix: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> Doubles:
+    """`matrix[rows, columns]`, always as an array."""
+    matrix.sort_indices()  # SciPy then searches each row by bisection
+    return np.asarray(matrix[rows, columns]) if len(rows) else np.empty(0)
 
 
 @kernel

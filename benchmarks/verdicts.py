@@ -1,0 +1,108 @@
+"""How often the verdicts and the found clusters are right. None of this depends on the maps.
+
+python benchmarks/verdicts.py false [SEED] [FIRST:LAST]   claims on 200 data sets with no clusters
+python benchmarks/verdicts.py power DATA [SEED]           the groups that are distinct
+python benchmarks/verdicts.py clusters DATA               the found clusters against the labels
+python benchmarks/verdicts.py steadiness DATA [SEED]      `distinct` without a fifth of the rows
+python benchmarks/verdicts.py doublets DATA [SEED]        simulated doublets against other cells
+
+The method was settled on seeds under 100.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import structureless
+from data import load
+from sklearn.datasets import load_digits
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+
+from tsnemble.numerics.clusters.graph import shared_neighbour_graph
+from tsnemble.numerics.clusters.hierarchy import find_clusters
+from tsnemble.numerics.clusters.relations import RELATIONS, relate
+from tsnemble.numerics.neighbours.metrics import space_of
+from tsnemble.numerics.neighbours.search import find_neighbours
+from tsnemble.numerics.threads import Threads
+from tsnemble.params import scored_neighbours
+
+REAL = (
+    "digits", "mnist6k", "fashion6k", "coil20", "oli", "iris", "cellbench5", "zheng8eq", "pbmc3k",
+    "pbmc68k_reduced", "cytof_pbmc30k", "paul15", "worm_embryo", "genomes1k",
+)  # fmt: skip
+
+
+def labelled(name, folder):
+    """The rows, each row's code, and the codes' names."""
+    X, labels = load_digits(return_X_y=True) if name == "digits" else load(name, folder)
+    names, codes = np.unique(labels, return_inverse=True)
+    return X.astype(np.float32), codes, names
+
+
+def neighbours_of(X):
+    space = space_of(X.astype(np.float32), "euclidean", None)
+    return find_neighbours(space, scored_neighbours(len(X)), Threads())[0]
+
+
+def graph_of(X):
+    return shared_neighbour_graph(neighbours_of(X), Threads())
+
+
+def false(seed=100, numbers="0:200"):
+    rows = []
+    for number in range(*map(int, numbers.split(":"))):
+        family, X = structureless.draw(int(seed), number)
+        neighbours, rng = neighbours_of(X), np.random.default_rng([int(seed), number, 1])
+        graph = shared_neighbour_graph(neighbours, Threads())
+        codes = np.unique(structureless.slices(X, neighbours, rng), return_inverse=True)[1]
+        distinct, clusters = relate(graph, codes).distinct.any(), find_clusters(graph).max() > 0
+        rows.append((family, 1, distinct, clusters, distinct or clusters))
+    table = pd.DataFrame(rows, columns=["family", "sets", "distinct", "clusters", "either"])
+    table = table.groupby("family").sum()
+    print(pd.concat([table, table.sum().to_frame("all").T]).to_string())
+
+
+def power(folder, seed=100):
+    rng, codes = np.random.default_rng(int(seed)), np.arange(1000) // 500
+    for dims, distance in ((10, 4), (10, 3.5), (10, 3), (2, 4), (2, 5), (50, 4)):
+        shift = distance * np.outer(codes, np.eye(dims)[0])
+        graphs = (graph_of(rng.normal(size=shift.shape) + shift) for _ in range(50))
+        found = sum(relate(graph, codes).distinct.all() for graph in graphs)
+        print(f"Two Gaussians {distance} σ apart in {dims}-D are distinct in {found} of 50 trials.")
+    for name in REAL:
+        X, codes, names = labelled(name, folder)
+        found = relate(graph_of(X), codes)
+        print(f"{name}: {found.distinct.sum()} of {len(names)}", names[found.distinct].tolist())
+        if name == "zheng8eq":
+            for a, b, relation in zip(found.a, found.b, found.relation, strict=True):
+                if "t" in (names[a][-1], names[b][-1]) or "helper" in names[a] + names[b]:
+                    print(f"    {names[a]}, {names[b]}: {RELATIONS[relation]}")
+
+
+def clusters(folder):
+    for name in REAL:
+        X, codes, _ = labelled(name, folder)
+        levels = find_clusters(graph_of(X))
+        scores = (f"{adjusted_rand_score(codes, level):.3f} ({level.max() + 1})" for level in levels)
+        print(f"{name:16}", *scores)
+
+
+def steadiness(folder, seed=100, trials=5):
+    rng, kept, count = np.random.default_rng(int(seed)), 0, 0
+    for name in REAL:
+        X, codes, _ = labelled(name, folder)
+        whole, same = relate(graph_of(X), codes).distinct, []
+        for _ in range(trials):
+            rows = np.sort(rng.permutation(len(X))[: round(0.8 * len(X))])
+            left, fewer = np.unique(codes[rows], return_inverse=True)
+            same += list(relate(graph_of(X[rows]), fewer).distinct == whole[left])
+        print(f"{name:16} {np.mean(same):.0%} of {len(whole)} groups, {whole.sum()} distinct")
+        kept, count = kept + sum(same), count + len(same)
+    print(f"{kept / count:.1%} of the groups keep their value.")
+
+
+if __name__ == "__main__":
+    commands = {command.__name__: command for command in (false, power, clusters, steadiness)}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    commands[sys.argv[1]](*sys.argv[2:])

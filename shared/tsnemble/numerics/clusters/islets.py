@@ -1,0 +1,47 @@
+"""Islands with fewer rows than a row has neighbours.
+
+The rows of such an islet must list strangers too, and two islets side by side list each other. So
+they look linked, however far apart they are. What gives them away is the order of their lists.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsnemble.numerics.arrays import Ints, kernel
+
+_FALSE_SHARE = 0.025  # of the islets that are found
+
+
+def own_neighbours(lists: Ints, least: int) -> Ints:
+    """For each row, how many of its neighbours are in its islet: all of them, if it has none.
+
+    An islet is m rows, `least` or more, whose m − 1 nearest neighbours are one another. Chance
+    makes them most often on a line, where one starts at any row with probability 3^(1 − m). The
+    smallest m that is believed follows from that by Benjamini and Hochberg's rule (1995).
+    """
+    n, k = lists.shape
+    tags = np.random.default_rng(0).integers(2**63, size=n, dtype=np.uint64)
+    rows, sizes = np.nonzero(_closed(lists, tags, least))
+    m = np.arange(k + 1)
+    found = np.cumsum((np.bincount(sizes, minlength=k + 1) / np.maximum(m, 1))[::-1])[::-1]
+    believed = sizes >= m[n * 3.0 ** (1 - m) <= _FALSE_SHARE * found].min(initial=k + 1)
+    counts = np.full(n, k, np.uint8)
+    np.minimum.at(counts, rows[believed], (sizes[believed] - 1).astype(np.uint8))
+    return counts
+
+
+@kernel
+def _closed(lists: Ints, tags: Ints, least: int) -> NDArray[np.bool_]:
+    """[i, m]: row i is in an islet of m rows. Sets are equal if their tags have equal sums."""
+    closed = np.zeros((len(lists), lists.shape[1] + 1), np.bool_)
+    for i in range(len(lists)):
+        nearest = lists[i, 0]
+        mine, theirs = tags[i], tags[nearest]
+        for m in range(2, lists.shape[1] + 1):
+            mine += tags[lists[i, m - 2]]
+            theirs += tags[lists[nearest, m - 2]]
+            if mine == theirs and m >= least:
+                closed[i, m] = True
+                for j in lists[i, : m - 1]:
+                    closed[i, m] &= tags[j] + tags[lists[j, : m - 1]].sum() == mine
+    return closed
