@@ -55,7 +55,8 @@ def false(seed=100, numbers="0:200"):
         neighbours, rng = neighbours_of(X), np.random.default_rng([int(seed), number, 1])
         graph = shared_neighbour_graph(neighbours, Threads())
         codes = np.unique(structureless.slices(X, neighbours, rng), return_inverse=True)[1]
-        distinct, clusters = relate(graph, codes).distinct.any(), find_clusters(graph).max() > 0
+        distinct = relate(graph, codes).distinct.any()
+        clusters = find_clusters(graph, Threads()).levels.max() > 0
         rows.append((family, 1, distinct, clusters, distinct or clusters))
     table = pd.DataFrame(rows, columns=["family", "sets", "distinct", "clusters", "either"])
     table = table.groupby("family").sum()
@@ -82,8 +83,10 @@ def power(folder, seed=100):
 def clusters(folder):
     for name in REAL:
         X, codes, _ = labelled(name, folder)
-        levels = find_clusters(graph_of(X))
-        scores = (f"{adjusted_rand_score(codes, level):.3f} ({level.max() + 1})" for level in levels)
+        levels = find_clusters(graph_of(X), Threads()).levels
+        scores = (
+            f"{adjusted_rand_score(codes, level):.3f} ({level.max() + 1})" for level in levels
+        )
         print(f"{name:16}", *scores)
 
 
@@ -101,8 +104,25 @@ def steadiness(folder, seed=100, trials=5):
     print(f"{kept / count:.1%} of the groups keep their value.")
 
 
+def doublets(folder, seed=100):
+    """Each is a mixture, 30:70 to 70:30, of two cells whose labels a border parts."""
+    rng = np.random.default_rng(int(seed))
+    for name in ("cellbench5", "zheng8eq", "pbmc3k", "cytof_pbmc30k"):
+        X, codes, _ = labelled(name, folder)
+        kinds, areas = relate(graph_of(X), codes).population[codes], []
+        for share in (0.01, 0.05, 0.1):
+            pairs = rng.integers(len(X), size=(len(X), 2))
+            a, b = pairs[np.ptp(kinds[pairs], axis=1) > 0][: round(share * len(X))].T
+            weights = rng.uniform(0.3, 0.7, (len(a), 1))
+            rows = np.concatenate([X, weights * X[a] + (1 - weights) * X[b]])
+            between = find_clusters(graph_of(rows), Threads()).between
+            area = roc_auc_score(np.arange(len(rows)) >= len(X), between)
+            areas.append(f"{area:.3f} at {share:.0%}")
+        print(f"{name:16}", ", ".join(areas))
+
+
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (false, power, clusters, steadiness)}
+    commands = {run.__name__: run for run in (false, power, clusters, steadiness, doublets)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

@@ -26,12 +26,13 @@ class Homes:
         left = np.cumsum(sizes)[group] - (np.cumsum(rows) - rows)  # not in a larger home
         home = left > STRAYS * sizes[group]
         # A few of a large group's rows can still be much of a small region.
-        present = home | (rows >= np.maximum(STRAYS * areas[region], LEAST_ROWS))
+        present = home | (rows >= STRAYS * areas[region])
+        enough = (rows >= LEAST_ROWS) | (left == sizes[group])
         self.main: Ints = region[firsts]
         self.in_majority: Flags = 2 * rows[firsts] > areas[self.main]
         self._homes, self._present = (
             scipy.sparse.csr_array((np.ones(kept.sum()), (group[kept], region[kept])), table.shape)
-            for kept in (home, present)
+            for kept in (home & enough, present & enough)
         )
 
     def together(self) -> scipy.sparse.csr_array:

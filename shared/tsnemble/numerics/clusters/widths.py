@@ -72,7 +72,9 @@ def links_between(
     n, count = len(codes), int(codes.max()) + 1
     rows = np.arange(n) if asked is None else np.flatnonzero(asked)
     members = scipy.sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), (count, n))
-    to_regions = scipy.sparse.csr_array((graph.data, codes[graph.indices], graph.indptr), (n, count))
+    to_regions = scipy.sparse.csr_array(
+        (graph.data, codes[graph.indices], graph.indptr), (n, count)
+    )
     return members @ to_regions
 
 

@@ -1,0 +1,77 @@
+"""The features that set each group apart, by effect size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from tsnemble.dataset import Matrix
+from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.threads import Threads, blocks
+
+_BLOCK_VALUES = 2**22
+_LEAST_VARIANCE = 1e-4  # of the squared difference, so that a perfect marker's effect is 100
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over the rows of each of G groups, for each of F features."""
+
+    rows: Doubles  # (G, 1)
+    sums: Doubles  # (G, F), of the values less `origin`
+    squares: Doubles  # (G, F), likewise
+    nonzero: Doubles  # (G, F)
+    origin: Doubles  # (F,): it keeps a large offset from swamping the variance
+
+    @classmethod
+    def of(cls, matrix: Matrix, codes: Ints, threads: Threads) -> "Moments":
+        n, count, dense = len(codes), int(codes.max()) + 1, isinstance(matrix, np.ndarray)
+        origin = np.float64(matrix[0]) if dense else np.zeros(matrix.shape[1])
+        # In group order a block holds few groups, so its sums are small however many there are.
+        order, totals = np.argsort(codes, kind="stable"), np.zeros((3, count, matrix.shape[1]))
+
+        def add_up(start: int, stop: int) -> tuple[Ints, Doubles]:
+            rows = order[start:stop]
+            groups, places = np.unique(codes[rows], return_inverse=True)
+            members = scipy.sparse.csr_array((np.ones(len(rows)), (places, np.arange(len(rows)))))
+            block = matrix[rows].astype(np.float64)
+            values = block - origin if dense else block
+            sums = [members @ terms for terms in (values, values * values, block != 0)]
+            return groups, np.stack([terms if dense else terms.toarray() for terms in sums])
+
+        parts = blocks(n, max(_BLOCK_VALUES * n // max(matrix.size, 1), 1))
+        for start, stop in blocks(len(parts), threads.size):
+            for groups, sums in threads.map(add_up, parts[start:stop]):
+                totals[:, groups] += sums
+        return cls(np.bincount(codes)[:, None].astype(np.float64), *totals, np.asarray(origin))
+
+    def of_the_rest(self) -> "Moments":
+        """For each group, the sums over all other rows."""
+        rows, sums, squares, nonzero = (terms.sum(axis=0) - terms for terms in self._terms())
+        return Moments(rows, sums, squares, nonzero, self.origin)
+
+    def of_groups(self, groups: Ints) -> "Moments":
+        rows, sums, squares, nonzero = (terms[groups] for terms in self._terms())
+        return Moments(rows, sums, squares, nonzero, self.origin)
+
+    @property
+    def means(self) -> Doubles:
+        return self.sums / self.rows + self.origin
+
+    @property
+    def variances(self) -> Doubles:
+        deviations = np.maximum(self.squares - self.sums**2 / self.rows, 0)
+        return np.asarray(deviations / np.maximum(self.rows - 1, 1))
+
+    def _terms(self) -> tuple[Doubles, ...]:
+        return self.rows, self.sums, self.squares, self.nonzero
+
+
+def effect_sizes(ours: Moments, theirs: Moments) -> Doubles:
+    """Cohen's d, (G, F), with the two variances weighted alike whatever the groups' sizes.
+
+    d = (mean_ours − mean_theirs) / sqrt((variance_ours + variance_theirs) / 2)
+    """
+    difference = ours.sums / ours.rows - theirs.sums / theirs.rows
+    variance = np.maximum((ours.variances + theirs.variances) / 2, _LEAST_VARIANCE * difference**2)
+    return np.asarray(difference / np.sqrt(np.maximum(variance, 1e-300)))
