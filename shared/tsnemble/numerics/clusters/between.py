@@ -24,7 +24,8 @@ def between_clusters(
     reaches several clusters too, but only a row that lies between them is their neighbour in turn.
     """
     n = len(clusters)
-    ends, shares = np.full((n, _KEPT), -1, np.int32), np.zeros((n, _KEPT), np.float32)
+    ends: Ints = np.full((n, _KEPT), -1, np.int32)
+    shares: Floats = np.zeros((n, _KEPT), np.float32)
     ends[:, 0], shares[:, 0] = clusters, 1
     for _ in range(_STEPS):
         ends, shares = _one_step_further(graph, ends, shares, threads)

@@ -43,7 +43,8 @@ class Moments:
         for start, stop in blocks(len(parts), threads.size):
             for groups, sums in threads.map(add_up, parts[start:stop]):
                 totals[:, groups] += sums
-        return cls(np.bincount(codes)[:, None].astype(np.float64), *totals, np.asarray(origin))
+        sizes = np.bincount(codes)[:, None].astype(np.float64)
+        return cls(sizes, totals[0], totals[1], totals[2], np.asarray(origin))
 
     def of_the_rest(self) -> "Moments":
         """For each group, the sums over all other rows."""

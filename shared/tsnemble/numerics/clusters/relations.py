@@ -81,7 +81,7 @@ def _with_thinner_faces(links: scipy.sparse.csr_array) -> scipy.sparse.csr_array
 def _alone(related: scipy.sparse.csr_array, judged: Flags) -> Flags:
     """Whether each group is related to no judged group but itself."""
     a, b = related.nonzero()
-    return np.bincount(a[(a != b) & judged[b]], minlength=len(judged)) == 0
+    return ~np.isin(np.arange(len(judged)), a[(a != b) & judged[b]])
 
 
 def _openness(found: Widths, homes: Homes) -> Doubles:
