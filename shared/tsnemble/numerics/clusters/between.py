@@ -5,7 +5,8 @@ import scipy.sparse
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel
 from tsnemble.numerics.clusters.significance import GAP
-from tsnemble.numerics.clusters.widths import Widths, at
+from tsnemble.numerics.clusters.tables import at
+from tsnemble.numerics.clusters.widths import Widths
 from tsnemble.numerics.threads import Threads, blocks
 
 _STEPS = 3  # doublets of one kind are each other's neighbours, so one step would not leave them

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse
 
-from tsnemble.numerics.arrays import Ints
+from tsnemble.numerics.arrays import Flags, Ints
 from tsnemble.numerics.clusters.graph import LEAST_ROWS
 from tsnemble.numerics.clusters.significance import STRAYS
-from tsnemble.numerics.clusters.widths import Flags
+from tsnemble.numerics.clusters.tables import tally
 
 
 class Homes:
@@ -18,7 +18,7 @@ class Homes:
     """
 
     def __init__(self, codes: Ints, regions: Ints) -> None:
-        table = scipy.sparse.csr_array((np.ones(len(codes), np.int64), (codes, regions)))
+        table = tally(codes, regions)
         sizes, areas, firsts = table.sum(axis=1), table.sum(axis=0), table.indptr[:-1]
         group = table.tocoo().row
         order = np.lexsort((-table.data, group))

@@ -5,9 +5,8 @@ they look linked, however far apart they are. What gives them away is the order 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tsnemble.numerics.arrays import Ints, kernel
+from tsnemble.numerics.arrays import Flags, Ints, kernel
 
 _FALSE_SHARE = 0.025  # of the islets that are found
 
@@ -31,7 +30,7 @@ def own_neighbours(lists: Ints, least: int) -> Ints:
 
 
 @kernel
-def _closed(lists: Ints, tags: Ints, least: int) -> NDArray[np.bool_]:
+def _closed(lists: Ints, tags: Ints, least: int) -> Flags:
     """[i, m]: row i is in an islet of m rows. Sets are equal if their tags have equal sums."""
     closed = np.zeros((len(lists), lists.shape[1] + 1), np.bool_)
     for i in range(len(lists)):
@@ -44,4 +43,6 @@ def _closed(lists: Ints, tags: Ints, least: int) -> NDArray[np.bool_]:
                 closed[i, m] = True
                 for j in lists[i, : m - 1]:
                     closed[i, m] &= tags[j] + tags[lists[j, : m - 1]].sum() == mine
+                if closed[i, m]:  # an islet less a few outlying rows is no other islet
+                    closed[i, m - least + 1 : m] = False
     return closed

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
-from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.arrays import Doubles, Flags, Ints, inlined, kernel
 from tsnemble.numerics.clusters.significance import LEVEL, p_values
 from tsnemble.numerics.clusters.widths import Widths, territories, widths
+from tsnemble.numerics.clusters.tables import heaviest
 
 
 @dataclass(frozen=True)
@@ -32,36 +32,74 @@ def merge_rounds(graph: scipy.sparse.csr_array, codes: Ints) -> Iterator[Regions
         found = widths(graph, codes)
         every = np.arange(len(found.sizes))
         yield (regions := Regions(codes, found, p_values(found, every, found.border)))
-        hosts = _hosts(regions)
-        if (hosts == every).all():
+        if (hosts := _hosts(found, regions.p_values > LEVEL)) is None:
             return
         codes = _renumbered(territories(graph, hosts[codes]))
 
 
+def islands(graph: scipy.sparse.csr_array, codes: Ints, bottleneck: float) -> Ints:
+    """The same merging for a map, where the eye and no test decides what is a gap.
+
+    A border stays if it is at most `bottleneck` of the inside. That is measured only once.
+    """
+    codes = patches(graph, territories(graph, codes))
+    found, merged = widths(graph, codes), np.arange(codes.max() + 1)
+    while (hosts := _hosts(found, found.border > bottleneck * found.inside)) is not None:
+        hosts = _renumbered(hosts)
+        found, merged = found.merged(hosts), hosts[merged]
+    return np.asarray(merged[codes])
+
+
 def patches(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
     """Number the connected parts of each region."""
-    within = graph.copy()
-    within.data[np.repeat(codes, np.diff(graph.indptr)) != codes[graph.indices]] = 0
-    within.eliminate_zeros()
-    # The graph is symmetric, and its strong components are found without transposing it.
-    return np.asarray(connected_components(within, connection="strong")[1], np.int32)
+    return _renumbered(_first_rows(graph.indptr, graph.indices, codes.astype(np.int32, copy=False)))
 
 
-def _hosts(regions: Regions) -> Ints:
-    """Each region that fails joins the one that it is most linked to, the most open first.
+def _hosts(found: Widths, failed: Flags) -> Ints | None:
+    """Each region that failed joins the one that it is most linked to, the most open first.
 
     One that has just been joined waits a round, since the two together may pass.
     """
-    found = regions.widths
-    hosts, closest = np.arange(len(found.sizes)), found.links.argmax(axis=1)
-    failed = np.flatnonzero((regions.p_values > LEVEL) & (found.border > 0))
-    joined = np.zeros(len(hosts), bool)
-    for region in failed[np.argsort(found.inside[failed] / found.border[failed], kind="stable")]:
-        host = closest[region]
-        if not joined[region] and hosts[host] == host:
-            hosts[region], joined[host] = host, True
+    border = found.border
+    if not len(guests := np.flatnonzero(failed & (border > 0))):
+        return None
+    guests = guests[np.argsort(found.inside[guests] / border[guests], kind="stable")]
+    return _join_in_turn(guests, heaviest(found.links), len(border))
+
+
+@kernel
+def _join_in_turn(guests: Ints, closest: Ints, count: int) -> Ints:
+    hosts, joined = np.arange(count, dtype=np.int32), np.zeros(count, np.bool_)
+    for guest in guests:
+        host = closest[guest]
+        if not joined[guest] and hosts[host] == host:
+            hosts[guest], joined[host] = host, True
     return hosts
 
 
 def _renumbered(codes: Ints) -> Ints:
     return (np.cumsum(np.bincount(codes) > 0, dtype=np.int32) - 1)[codes]
+
+
+@kernel
+def _first_rows(starts: Ints, others: Ints, codes: Ints) -> Ints:
+    """For each row, the first row that links within its region lead to, by union-find."""
+    parent = np.arange(len(codes), dtype=np.int32)
+    for i in range(len(codes)):
+        mine = _root(parent, i)
+        for j in others[starts[i] : starts[i + 1]]:
+            if parent[j] != mine and codes[j] == codes[i]:
+                other = _root(parent, j)
+                parent[max(mine, other)] = min(mine, other)
+                parent[j] = mine = min(mine, other)
+    for i in range(len(codes)):
+        parent[i] = parent[parent[i]]
+    return parent
+
+
+@inlined
+def _root(parent: Ints, i: int) -> int:
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i

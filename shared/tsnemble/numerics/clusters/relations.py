@@ -6,12 +6,13 @@ from itertools import chain
 import numpy as np
 import scipy.sparse
 
-from tsnemble.numerics.arrays import Doubles, Ints
+from tsnemble.numerics.arrays import Doubles, Flags, Ints
 from tsnemble.numerics.clusters.graph import LEAST_ROWS
 from tsnemble.numerics.clusters.homes import Homes
 from tsnemble.numerics.clusters.populations import merge_rounds
 from tsnemble.numerics.clusters.significance import GAP, LEVEL, MIXED, p_values
-from tsnemble.numerics.clusters.widths import Flags, Widths, at, links_between
+from tsnemble.numerics.clusters.tables import alone, at, links_between
+from tsnemble.numerics.clusters.widths import Widths
 
 RELATIONS = "gap", "valley", "continuum", "mixed"
 
@@ -59,8 +60,8 @@ def relate(graph: scipy.sparse.csr_array, codes: Ints) -> Relations:
     relation = np.where(together, 2 + mixed, at(adjoining, a, b) > 0)
 
     judged = np.bincount(codes) >= LEAST_ROWS
-    distinct = judged & (judged.sum() > 1) & _alone(homes.together(), judged) & homes.in_majority
-    apart = distinct & _alone(adjoining, judged)
+    distinct = judged & (judged.sum() > 1) & alone(homes.together(), judged) & homes.in_majority
+    apart = distinct & alone(adjoining, judged)
     openness = _openness(first.widths, Homes(codes, first.codes))
     return Relations(a, b, relation, p_value, between, distinct, apart, homes.main, openness)
 
@@ -76,12 +77,6 @@ def _with_thinner_faces(links: scipy.sparse.csr_array) -> scipy.sparse.csr_array
     faces = links.copy()
     faces.data[order] = sums[1:] - sums[links.indptr[rows]]
     return faces
-
-
-def _alone(related: scipy.sparse.csr_array, judged: Flags) -> Flags:
-    """Whether each group is related to no judged group but itself."""
-    a, b = related.nonzero()
-    return ~np.isin(np.arange(len(judged)), a[(a != b) & judged[b]])
 
 
 def _openness(found: Widths, homes: Homes) -> Doubles:

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-
-Flags = NDArray[np.bool_]
+from tsnemble.numerics.clusters.tables import links_between, off_diagonal
 
 _SURVIVAL = 0.3  # the chance that the walk which measures depth takes another step
 _PASSES = 2
@@ -39,6 +37,14 @@ class Widths:
         ratios.data /= np.maximum(np.minimum(self.inside[a], self.inside[b]), ratios.data)
         return ratios
 
+    def merged(self, hosts: Ints) -> "Widths":
+        """With region i become `hosts[i]`. Unmeasured, a union is as wide as its widest part."""
+        sizes = np.bincount(hosts, self.sizes).astype(np.int64)
+        np.maximum.at(inside := np.zeros(len(sizes)), hosts, self.inside)
+        degree = np.bincount(hosts, self.degree * self.sizes) / sizes
+        links = off_diagonal(links_between(self.links, hosts))
+        return Widths(sizes, degree, inside, links, self.neighbours)
+
 
 def territories(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
     """Move rows to the region that they are most linked to, until none would move.
@@ -52,36 +58,16 @@ def territories(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
 
 def widths(graph: scipy.sparse.csr_array, codes: Ints) -> Widths:
     """Row i is in the region `codes[i]`. The regions' rows are removed from the border inwards."""
+    codes = codes.astype(np.int32, copy=False)
     arrays, sizes = (graph.indptr, graph.indices, graph.data), np.bincount(codes)
     degrees, outward = _degrees(*arrays, codes)
     rows, nearness = _nearness_to_border(*arrays, codes, degrees, outward)
     # Far from the border the nearness is 0, and rows stay in the order in which they were reached.
     rows = rows[np.argsort(-nearness[rows], kind="stable")]
-    links = links_between(graph, codes, outward > 0)
-    links.setdiag(0)
-    links.eliminate_zeros()
+    links = off_diagonal(links_between(graph, codes, outward > 0))
     inside = _typical_cuts(*arrays, codes, rows, links.sum(axis=1))
     degree = np.bincount(codes, degrees) / np.maximum(sizes, 1)
     return Widths(sizes, degree, inside, links, int(np.diff(graph.indptr).min()))
-
-
-def links_between(
-    graph: scipy.sparse.csr_array, codes: Ints, asked: Flags | None = None
-) -> scipy.sparse.csr_array:
-    """(G, G): the summed weight of the links from one region, or its `asked` rows, to another."""
-    n, count = len(codes), int(codes.max()) + 1
-    rows = np.arange(n) if asked is None else np.flatnonzero(asked)
-    members = scipy.sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), (count, n))
-    to_regions = scipy.sparse.csr_array(
-        (graph.data, codes[graph.indices], graph.indptr), (n, count)
-    )
-    return members @ to_regions
-
-
-def at(matrix: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> Doubles:
-    """`matrix[rows, columns]`, always as an array."""
-    matrix.sort_indices()  # SciPy then searches each row by bisection
-    return np.asarray(matrix[rows, columns]) if len(rows) else np.empty(0)
 
 
 @kernel
