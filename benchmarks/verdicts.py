@@ -18,9 +18,10 @@ from data import load
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
-from tsnemble.numerics.clusters.graph import shared_neighbour_graph
-from tsnemble.numerics.clusters.hierarchy import find_clusters
-from tsnemble.numerics.clusters.relations import RELATIONS, relate
+from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.relations import relate
+from tsnemble.judging.clusters import find_clusters
+from tsnemble.judging.criteria import RELATIONS
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.neighbours.search import find_neighbours
 from tsnemble.numerics.threads import Threads
@@ -56,7 +57,7 @@ def false(seed=100, numbers="0:200"):
         graph = shared_neighbour_graph(neighbours, Threads())
         codes = np.unique(structureless.slices(X, neighbours, rng), return_inverse=True)[1]
         distinct = relate(graph, codes).distinct.any()
-        clusters = find_clusters(graph, Threads()).levels.max() > 0
+        clusters = find_clusters(neighbours, Threads()).levels.max() > 0
         rows.append((family, 1, distinct, clusters, distinct or clusters))
     table = pd.DataFrame(rows, columns=["family", "sets", "distinct", "clusters", "either"])
     table = table.groupby("family").sum()
@@ -83,7 +84,7 @@ def power(folder, seed=100):
 def clusters(folder):
     for name in REAL:
         X, codes, _ = labelled(name, folder)
-        levels = find_clusters(graph_of(X), Threads()).levels
+        levels = find_clusters(neighbours_of(X), Threads()).levels
         scores = (
             f"{adjusted_rand_score(codes, level):.3f} ({level.max() + 1})" for level in levels
         )
@@ -115,7 +116,7 @@ def doublets(folder, seed=100):
             a, b = pairs[np.ptp(kinds[pairs], axis=1) > 0][: round(share * len(X))].T
             weights = rng.uniform(0.3, 0.7, (len(a), 1))
             rows = np.concatenate([X, weights * X[a] + (1 - weights) * X[b]])
-            between = find_clusters(graph_of(rows), Threads()).between
+            between = find_clusters(neighbours_of(rows), Threads()).between
             area = roc_auc_score(np.arange(len(rows)) >= len(X), between)
             areas.append(f"{area:.3f} at {share:.0%}")
         print(f"{name:16}", ", ".join(areas))

@@ -1,6 +1,6 @@
 """A finished run, read from its store. The same type comes from every interface."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,61 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsnemble.dataset.names import as_names
+from tsnemble.distances import Distances
 from tsnemble.errors import StoreError
 from tsnemble.judging.judgement import Judgement
 from tsnemble.pipeline.opening import open_run
 from tsnemble.pipeline.tasks import last_task, repeat_name, task_name
-from tsnemble.plan import RELABELLED
-from tsnemble.report.result_data import Map, ResultData
+from tsnemble.report.result_data import Map, ResultData, cluster_columns, concluded
 from tsnemble.store.folder import Folder
 from tsnemble.store.location import store_in
 from tsnemble.store.run import INPUTS, UNFINISHED, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False)
-class Distances:
-    """The N × N matrix of the repeats' median (or mean) distances, computed as it is indexed.
-
-    Computing a row from the repeats is about as quick as reading it, and works at any N.
-    """
-
-    repeats: Map
-    scales: NDArray[np.float64]
-    statistic: str
-
-    ndim = 2
-    dtype = np.dtype(np.float32)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self), len(self)
-
-    def __len__(self) -> int:
-        return int(self.repeats.shape[1])
-
-    def __getitem__(self, key: Any) -> Any:
-        from tsnemble.numerics.consensus.median import reduce_distances  # numba is slow to load
-
-        keys = key if isinstance(key, tuple) else (key, slice(None))
-        (rows, down), (columns, across) = map(self._points_at, keys)
-        return reduce_distances(rows, columns, self.scales, self.statistic)[down, across]
-
-    def _points_at(self, key: Any) -> tuple[Map, Any]:
-        """The points that one axis's index names, and the same index among those alone."""
-        if key is ... or isinstance(key, slice):
-            return self.repeats[:, key], slice(None)
-        named, places = np.unique(np.arange(len(self))[key], return_inverse=True)
-        return self.repeats[:, named], places
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self[:], dtype)
-
-    def __repr__(self) -> str:
-        return f"<{self.statistic} distances, {len(self):,} × {len(self):,}>"
 
 
 class Result(ResultData):
@@ -87,6 +44,14 @@ class Result(ResultData):
         turns: (R, d, d); `turns[r]` lays the centred `repeats[r]` on the main map.
         agreement: how well the repeats agree, which is an outlier, and whether they are enough.
         groups: a verdict and a sentence for each label. Empty without labels, or if continuous.
+        pairs: for each two groups that are neighbours, their `relation`, `p_value` and `support`.
+        markers: each group's top features by effect size, or None if the data was not at hand.
+        clusters: per row, the cluster found in the data: 0 is the largest, and −1 is none.
+        cluster_levels: (L, N), `clusters` and then ever coarser groupings of them.
+        between: per row, from 0 to 1, how far it lies between two clusters, as a doublet does.
+        cluster_tables: if no label names a group, the clusters' `groups`, `pairs` and `markers`.
+
+    A result of release 0.1.0 has None for these last six, until it is judged again.
     """
 
     @classmethod
@@ -107,8 +72,11 @@ class Result(ResultData):
         table = table.loc[list(dict.fromkeys([*maps, *facts]))]
         repeats = list(run.folder.each(run.output, map(repeat_name, range(plan.size))))
         settings = pd.DataFrame(map(vars, plan.members)).rename_axis("repeat")
-        judgement = Judgement.from_facts(run.output(last_task(plan.revision)).facts)
+        judgement = Judgement.read(run.output(last_task(plan.revision)))
         ids, labels = ids_and_labels(run)
+        per_row: dict[str, Any] = dict(run.output(task_name("measures", plan.size)).arrays)
+        if "clusters" in done:  # release 0.1.0 found none
+            per_row |= run.output("clusters").arrays
         return cls(
             maps=maps,
             repeats=np.stack([repeat.arrays["map"] for repeat in repeats]),
@@ -134,49 +102,36 @@ class Result(ResultData):
                 "layout_weight": summary.facts["layout_weight"],
                 "criteria": judgement.criteria,
             },
-            groups=judgement.groups,
-            agreement=judgement.agreement,
-            **run.output(task_name("measures", plan.size)).arrays,
+            **concluded(judgement, of_labels=not judgement.of_clusters),
+            **per_row,
         )
 
-    def judge(self, labels: Any, n_jobs: int | None = None) -> "Result":
-        """A result with the same maps, and verdicts on these labels. The data is not needed.
+    def judge(self, labels: Any, n_jobs: int | None = None, *, data: Any = None) -> "Result":
+        """A result with the same maps, and verdicts on these labels.
 
         Args:
-            labels: one for each row; a missing one puts its row in no group.
+            labels: one for each row; a missing one puts its row in no group. So does −1 in
+                `clusters` or in a level of `cluster_levels`.
+            n_jobs: the most threads to use; by default every core.
+            data: the rows that were mapped. Only `markers` needs them, and is None without.
+        """
+        from tsnemble.rejudging import judged  # numba is slow to load
+
+        return judged(self, labels, data, n_jobs)
+
+    def with_markers(
+        self, features: Any, names: Sequence[str] = (), n_jobs: int | None = None
+    ) -> "Result":
+        """A result whose markers are among other features, such as the genes behind components.
+
+        Args:
+            features: a matrix or a data frame, with the result's rows in their order.
+            names: of its columns; by default a data frame's own.
             n_jobs: the most threads to use; by default every core.
         """
-        from tsnemble.judging.judge import Measured, judge  # numba is slow to load
-        from tsnemble.numerics.threads import open_threads
+        from tsnemble.rejudging import with_markers
 
-        if self.neighbours is None:
-            raise StoreError(
-                "Judging needs each row's neighbours, which a result downloaded from tsnemble "
-                "0.1.0 lacks: fetch it from the upgraded server, or run it again."
-            )
-        labels = as_names(labels, len(self.ids), "labels")
-        per_row = {name: getattr(self, name) for name in ("stability", "faithfulness", "wander")}
-        measured = Measured(
-            self.neighbours,
-            self.repeats,
-            self.sampled,
-            self.repeat_settings["perplexity"].to_numpy(),
-            self.maps.get("compare"),
-            {name: values for name, values in per_row.items() if values is not None},
-            self.agreement.as_facts() if self.agreement else None,
-        )
-        with open_threads(n_jobs) as threads:
-            judgement = judge(labels, measured, threads)
-        data = self.manifest["data"]
-        reading = list(dict.fromkeys([*data["reading"], RELABELLED]))
-        changes = {"data": data | {"reading": reading}, "criteria": judgement.criteria}
-        return replace(
-            self,
-            labels=labels,
-            manifest=self.manifest | changes,
-            groups=judgement.groups,
-            agreement=judgement.agreement,
-        )
+        return with_markers(self, features, names, n_jobs)
 
     @property
     def embedding(self) -> Map:
@@ -198,6 +153,8 @@ class Result(ResultData):
             "label": self.labels,
             "faithfulness": self.faithfulness if y is self.embedding else None,
             "wander": self.wander,
+            **cluster_columns(self),
+            "between": self.between,
         }
         return pd.DataFrame({key: values for key, values in columns.items() if values is not None})
 
@@ -213,7 +170,8 @@ class Result(ResultData):
         Args:
             what: `map` (the main one), `maps` (side by side), `repeats`, `history` (cost and α),
                 or a name in `maps`.
-            color: `label`, `stability`, `faithfulness` or `wander`; by default the first there is.
+            color: `label`, `cluster`, `stability` or another measure among the columns of
+                `to_frame()`; by default the first of those that tells rows apart.
         """
         from tsnemble.report.figures import plot  # matplotlib is slow to load
 

@@ -1,6 +1,7 @@
 """Maps of AnnData objects, written where scanpy looks for them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from tsnemble.dataset import as_dataset
 from tsnemble.errors import InputError
+from tsnemble.report.result_data import cluster_columns
 from tsnemble.result import Result
 
 _KEY = "tsnemble"
@@ -28,8 +30,9 @@ def annotate(
 ) -> Result:
     """Run an ensemble on `adata`, so that `sc.pl.embedding(adata, "tsnemble")` draws its consensus.
 
-    The map goes to `obsm["X_tsnemble"]`, each cell's measures to `obs["tsnemble_stability"]` and so
-    on, and the parameters to `uns["tsnemble"]`.
+    The map goes to `obsm["X_tsnemble"]`, the found clusters to `obs["tsnemble_cluster"]`, each
+    cell's measures to `obs["tsnemble_stability"]` and so on, and the parameters to
+    `uns["tsnemble"]`. The result's markers are genes, from `raw` if it is there and else from `X`.
 
     Args:
         use_rep: `X`, a layer or a key of `obsm`; by default `X_pca` if it is there, else `X`.
@@ -56,6 +59,8 @@ def annotate(
         from tsnemble.estimators import EnsembleTSNE
 
         result = EnsembleTSNE(**params).fit(dataset, compare=compare).result_
+    if use_rep in adata.obsm:
+        result = _with_genes(result, adata, params.get("n_jobs"))
     adata.obsm[f"X_{key_added}"] = result.embedding.copy()
     _add_measures(adata.obs, result, key_added)
     adata.uns[key_added] = _record(result, use_rep=use_rep)
@@ -85,9 +90,26 @@ def _matrix(adata: anndata.AnnData, key: str, parameter: str) -> Any:
     return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix  # of a backed file
 
 
+def _with_genes(result: Result, adata: anndata.AnnData, n_jobs: int | None) -> Result:
+    """The markers stay components if there are no genes, or if they have gaps."""
+    source = adata if adata.raw is None else adata.raw
+    if (genes := source.X) is None or not genes.shape[1]:
+        return result
+    genes = genes.to_memory() if hasattr(genes, "to_memory") else genes[:]
+    try:
+        return result.with_markers(genes, source.var_names, n_jobs)
+    except InputError:
+        return result
+
+
 def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:
-    for name in ("stability", "faithfulness", "wander"):
-        column, values = f"{key}_{name}", getattr(result, name)
+    measures = ("stability", "faithfulness", "wander", "between")
+    columns = {name: getattr(result, name) for name in measures}
+    for name, clusters in cluster_columns(result).items():  # as text, like scanpy's own clusters
+        columns[name] = pd.Categorical.from_codes(clusters, [*map(str, range(clusters.max() + 1))])
+    earlier = obs.filter(regex=rf"^{re.escape(key)}_cluster_level_\d+$", axis=1)
+    added = {f"{key}_{name}": values for name, values in columns.items()}
+    for column, values in (dict.fromkeys(earlier) | added).items():
         if values is not None:
             obs[column] = values
         elif column in obs:

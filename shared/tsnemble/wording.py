@@ -29,6 +29,11 @@ def percent(share: float) -> str:
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
+def p_value(p: float) -> str:
+    """Far out in its tail, no test is as exact as its figures."""
+    return "< 0.001" if p < 0.001 else f"{p:.2g}"
+
+
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since long names that start alike differ at the end."""
     text = " ".join(text.split())

@@ -1,15 +1,18 @@
 """Whole ensembles on data whose truth is known."""
 
+import re
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from sklearn.cluster import KMeans
 
+from tests.analysis.test_clusters import blobs
 from tests.analysis.test_measures import nearest, shares
-from tests.analysis.test_verdicts import blobs
 from tsnemble import EnsembleTSNE
+from tsnemble.errors import InputError
 
 
 def fit(X, labels=None, compare=None, n_repeats=4, **params):
@@ -84,3 +87,46 @@ def test_any_number_of_threads_gives_the_same_bits():
     pd.testing.assert_frame_equal(one.to_frame(), three.to_frame(), check_exact=True)
     pd.testing.assert_frame_equal(one.groups, three.groups, check_exact=True)
     assert one.report_html() == three.report_html()
+
+
+def test_clusters_are_found_without_labels_and_can_be_judged():
+    X, which = blobs([0, 20, 40], [200, 80, 30], 10)
+    result = fit(X, n_repeats=2)
+    assert result.clusters.tolist() == which.tolist()
+    assert result.groups.empty
+    assert result.pairs.empty
+    assert result.findings()[0].startswith("3 clusters were found")
+    again = result.judge(result.clusters, data=X)
+    pd.testing.assert_frame_equal(again.groups, result.cluster_tables.groups)
+    pd.testing.assert_frame_equal(again.markers, result.cluster_tables.markers)
+    assert again.groups["sentence"][0].startswith("Cluster 0 ")
+    assert result.judge(which).groups["sentence"][0].startswith("Group 0 ")
+
+    result.clusters[:2] = -1
+    assert result.judge(result.clusters.copy()).groups["rows"].tolist() == [198, 80, 30]
+
+
+def test_the_findings_say_where_labels_and_clusters_disagree():
+    X, which = blobs([0, 20, 40], [300, 100, 100], 10)
+    labels = np.where(which > 0, "C", np.where(X[:, 1] > 0, "A", "B"))
+    said = fit(X, labels, n_repeats=2).findings()
+    assert said[0].startswith("1 of 3 groups is distinct in the data, and it stands apart.")
+    assert "more than one cluster: C (2 clusters)." in said[1]
+    assert re.search("Labels that slice cluster 0: (A and B|B and A)", said[1])
+
+
+def test_markers_need_the_data_and_may_be_other_features():
+    X, which = blobs([0, 20, 40], [100] * 3, 4)
+    X[which == 1, 2] += 8
+    result = fit(X, which, n_repeats=2)
+    top = result.markers.groupby(["label", "against"])["feature"].first()
+    assert (top[1, "rest"], top[2, "closest"]) == ("feature 2", "feature 0")
+    assert "p_value" not in result.markers
+
+    assert (bare := result.judge(which > 0)).markers is None
+    assert "no marker features" in bare.report_html()
+    with pytest.raises(InputError, match="not what this result was made from"):
+        result.judge(which, data=X + 1)
+    genes = scipy.sparse.csr_array(np.eye(3)[which])
+    markers = result.with_markers(genes, ["CD3", "CD14", "CD19"]).markers
+    assert markers.groupby("label")["feature"].first().tolist() == ["CD3", "CD14", "CD19"]

@@ -3,45 +3,52 @@
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.neighbors import NearestNeighbors
 
+from tests.analysis.test_clusters import blobs, graph_of, neighbours_of
 from tsnemble.grouping import Grouping
-from tsnemble.judging.surveys import borders_in_data, evidence, survey
-from tsnemble.judging.verdicts import group_table, unsettled_groups
+from tsnemble.judging.borders.relations import relate
+from tsnemble.judging.clusters import find_clusters
+from tsnemble.judging.judge import Measured
+from tsnemble.judging.judge import judge as judge_grouping
 from tsnemble.numerics.threads import Threads
 
 
-def neighbours_of(X):
-    return NearestNeighbors(n_neighbors=40).fit(X).kneighbors()[1].astype(np.int32)
-
-
-def judge(X, labels, maps):
-    grouping = Grouping.of(np.asarray(labels))
-    surveys = [survey(y.astype(np.float32), grouping.codes, 40, Threads()) for y in maps]
-    found = evidence(surveys, neighbours_of(X), grouping.codes)
-    return group_table(grouping, found, {}), unsettled_groups(
-        grouping, found, np.arange(len(maps)) % 2
+def judgement(X, labels, maps, compare=None):
+    neighbours, size = neighbours_of(X), len(maps)
+    agreement = {
+        "k": 40,
+        "repeats": {"neighbours": [1] * size, "layout": [1] * size},
+        "halves_layout": 1,
+        "halves_stability": 0,
+    }
+    run = Measured(
+        neighbours,
+        find_clusters(neighbours, Threads()).levels,
+        np.float32(maps),
+        np.ones((size, len(X)), bool),
+        np.full(size, 30.0),
+        None if compare is None else np.float32(compare),
+        {},
+        agreement,
     )
+    return judge_grouping(Grouping.of(np.asarray(labels)), run, None, Threads())
 
 
-def blobs(places, sizes, dims=2):
-    """Unit Gaussians along the first axis."""
-    which = np.repeat(np.arange(len(places)), sizes)
-    X = np.random.default_rng(0).normal(size=(len(which), dims))
-    X[:, 0] += np.array(places)[which]
-    return X, which
+def judge(*arguments):
+    found = judgement(*arguments)
+    return found.tables.groups, found.agreement.unsettled_groups
 
 
 @pytest.mark.parametrize("dims", [2, 3, 5, 10, 50])
 @pytest.mark.parametrize("n", [400, 4000])
-def test_no_slice_of_a_blob_is_apart_in_the_data(dims, n):
+def test_no_slice_of_a_blob_is_distinct(dims, n):
     X, _ = blobs([0], [n], dims)
-    neighbours = neighbours_of(X)
+    graph = graph_of(X)
     slices = [KMeans(k, random_state=0).fit_predict(X) for k in (2, 3, 8)]
     by_chance = np.random.default_rng(1).random(n) < 0.05
     shell = np.linalg.norm(X, axis=1) > np.sqrt(dims)
     for labels in (*slices, by_chance, shell, X[:, 0] > 1.6):
-        assert not borders_in_data(neighbours, labels.astype(np.int32)).apart.any()
+        assert not relate(graph, labels.astype(np.int32)).distinct.any()
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])
@@ -49,25 +56,26 @@ def test_stages_of_a_trajectory_are_not_apart_though_few_links_cross(noise):
     rng = np.random.default_rng(0)
     time = rng.random(5000)
     X = np.column_stack([np.cos(9 * time), np.sin(9 * time), 3 * time])
-    neighbours = neighbours_of(X + noise * rng.normal(size=X.shape))
-    found = borders_in_data(neighbours, (4 * time).astype(np.int32))
-    assert found.own_share.min() > 0.95
-    assert not found.apart.any()
+    groups, _ = judge(X + noise * rng.normal(size=X.shape), (8 * time).astype(int), [X[:, 1:]] * 2)
+    assert groups["own_share_in_data"].min() > 0.9
+    assert not groups["distinct"].any()
+    assert groups["continuum"].nunique() == 1
 
 
 @pytest.mark.parametrize(("gap", "apart"), [(3, False), (8, True)])
 @pytest.mark.parametrize("dims", [2, 30])
 def test_clusters_are_apart_once_a_valley_parts_them(gap, apart, dims):
     X, which = blobs([0, gap], [900, 300], dims)
-    assert borders_in_data(neighbours_of(X), which.astype(np.int32)).apart.tolist() == [apart] * 2
+    assert relate(graph_of(X), which.astype(np.int32)).apart.tolist() == [apart] * 2
 
 
 def test_a_sentence_counts_the_repeats():
     X, which = blobs([0, 20, 100, 130], [100] * 4)
     moved = X + np.where(which == 0, 60, 0)[:, None] * [0, 1] + (which == 0)[:, None] * [130, 0]
     groups, _ = judge(X, np.array([*"CBDE"])[which], [X] * 9 + [moved])
-    assert groups.loc["B", "sentence"].startswith(
-        "Group B is one piece in 10 of 10 repeats and lies next to C in 9. It stands apart in 10"
+    assert groups.loc["B", "sentence"] == (
+        "Group B is parted from all others by a gap in the data, which no link crosses. "
+        "It stands apart in 10 of 10 repeats. It is one piece in 10 of 10 repeats."
     )
     assert groups.loc["B", "next_to"] == "C (9); D (1)"
     assert groups["verdict"].tolist() == ["apart"] * 4
@@ -79,8 +87,60 @@ def test_gaps_that_only_the_maps_have_are_not_believed():
     cut = [X + 20 * right[:, None]] * 4
     assert judge(X, right, cut)[0]["verdict"].tolist() == ["overstated"] * 2
     assert not judge(X, right, cut)[0]["apart"].any()
-    assert judge(X, top, cut)[0]["verdict"].tolist() == ["torn"] * 2
+    assert judge(X, top, cut)[0]["verdict"].tolist() == ["touching"] * 2  # nothing makes it a group
     assert judge(X, top, [X] * 4)[0]["verdict"].tolist() == ["touching"] * 2
+
+
+def test_a_real_group_that_the_maps_break_is_torn():
+    X, which = blobs([0, 20], [400, 400])
+    cut = X + 20 * ((which == 1) & (X[:, 1] > 0))[:, None]
+    groups, _ = judge(X, which, [cut] * 2)
+    assert groups["verdict"].tolist() == ["apart", "torn"]
+    assert groups["whole_in_data"].all()
+
+
+def test_a_valley_makes_groups_distinct_however_the_maps_draw_it():
+    X, which = blobs([0, 4], [500, 500], 10)
+    close, clear = blobs([0, 2], [500, 500])[0], blobs([0, 20], [500, 500])[0]
+    tables = judgement(X, which, [clear, clear, clear, close]).tables
+    assert tables.groups["verdict"].tolist() == ["distinct"] * 2
+    assert "a valley parts it from group 1 (adjusted p < 0.001)" in tables.groups["sentence"][0]
+    assert tables.pairs.drop(columns="p_value").to_numpy().tolist() == [[0, 1, "valley", 0.75]]
+
+
+def test_a_group_with_sub_clusters_is_apart_and_says_so():
+    X, which = blobs([0, 4.5, 30], [500] * 3, 10)
+    groups, _ = judge(X, which // 2, [blobs([0, 12, 40], [500] * 3)[0]] * 2)
+    assert groups[["verdict", "n_clusters"]].to_numpy().tolist() == [["apart", 2], ["apart", 1]]
+    assert groups["sentence"][0].endswith("It has 2 sub-clusters.")
+
+
+def test_a_label_with_a_twelfth_of_its_rows_elsewhere_is_split():
+    X, which = blobs([0, 30, 40], [341, 30, 500])
+    groups, _ = judge(X, which // 2, [X] * 2)
+    assert groups.loc[0, ["one_piece", "verdict"]].tolist() == [0, "split"]
+
+
+def test_a_label_on_both_ends_of_a_trajectory_is_split():
+    X = np.random.default_rng(0).random((1500, 2)) * [20, 1]
+    groups, _ = judge(X, np.abs(X[:, 0] - 10) < 5, [X] * 2)
+    assert groups["verdict"].tolist() == ["split", "touching"]
+
+
+def test_another_map_is_faulted_for_what_it_joins_and_cuts():
+    X, which = blobs([0, 20, 40, 60], [300] * 4)
+    theirs = X - 20 * (which == 1)[:, None] * [1, 0] + 30 * ((which == 2) & (X[:, 1] > 0))[:, None]
+    groups, _ = judge(X, np.array([*"ABCD"])[which], [X] * 2, theirs)
+    assert groups["joined_in_compare"].tolist() == ["B", "A", "", ""]
+    assert groups["torn_in_compare"].tolist() == [False, False, True, False]
+
+
+def test_a_thousand_labels():
+    X, which = blobs(20 * np.arange(1000), [12] * 1000)
+    assert set(judge(X, which, [X] * 2)[0]["verdict"]) == {"apart"}
+    shuffled = judgement(X, np.random.default_rng(0).permutation(which), [X] * 2).tables
+    assert not shuffled.groups["distinct"].any()
+    assert set(shuffled.groups["verdict"]) == {"mixed"}
 
 
 def test_a_gap_that_the_maps_hide_is_reported():
@@ -101,7 +161,7 @@ def test_a_few_strays_neither_split_a_group_nor_join_two():
 @pytest.mark.parametrize("size", [12, 16, 22])
 def test_a_doublet_does_not_join_a_small_island_to_the_mainland(size):
     X, which = blobs([0, 7, 14], [500, 1, size], 20)
-    assert borders_in_data(neighbours_of(X), (which == 2).astype(np.int32)).apart.all()
+    assert relate(graph_of(X), (which == 2).astype(np.int32)).apart.all()
 
 
 @pytest.mark.parametrize(("gap", "verdict"), [(0, "too small"), (20, "apart")])
@@ -137,7 +197,7 @@ def test_unlabelled_rows_are_no_group_but_are_in_the_way():
     labels = np.where(which == 1, "B", np.where(X[:, 1] > 0, "A", "")).astype(object)
     groups, _ = judge(X, labels, [X] * 2)
     assert groups["verdict"].to_dict() == {"A": "touching", "B": "apart"}
-    assert "from the unlabelled rows" in groups.loc["A", "sentence"]
+    assert "border with the unlabelled rows" in groups.loc["A", "sentence"]
 
 
 def test_one_label_and_singletons():

@@ -81,6 +81,14 @@ def test_odd_results_are_drawn(show, kind):
     assert "nan" not in page.locator("body").inner_text().lower().split()
 
 
+def test_the_map_can_be_coloured_by_the_found_clusters(show, result):
+    page = show(result.report_html())
+    page.select_option("#colour-by", "cluster")
+    assert page.locator("#legend .name").all_inner_texts() == [*"01234"]
+    labels = page.locator("#clusters tbody td:last-child").all_inner_texts()
+    assert {*labels} == {f"{name} (100%)" for name in AWKWARD}
+
+
 def test_the_names_on_the_map_can_be_hidden(show, result):
     page = show(result.report_html())
     named = where_coloured(pixels(page, "#map"), "#1c2430")
@@ -97,11 +105,12 @@ def test_a_solid_map_turns(show):
 
 def test_a_million_rows_open_as_a_sample_and_say_so(show, result):
     picks = np.arange(1_000_000) % len(result.ids)
-    measures = ("labels", "stability", "faithfulness", "wander")
+    measures = ("labels", "stability", "faithfulness", "wander", "between")
     html = replace(
         result,
         maps={name: y[picks] for name, y in result.maps.items()},
         repeats=result.repeats[:, picks],
+        cluster_levels=result.cluster_levels[:, picks],
         ids=np.char.add("a rather long name for one row of many, " * 2, picks.astype("U3")),
         **{name: getattr(result, name)[picks] for name in measures},
     ).report_html()

@@ -6,28 +6,31 @@ from functools import partial
 from pathlib import Path
 
 import click
+import pandas as pd
 
 from tsnemble.cli.output_folder import OutputFolder
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import StoreError
 from tsnemble.report.findings import findings
-from tsnemble.report.result_data import side_by_side
+from tsnemble.report.result_data import shows_clusters, side_by_side, tables_shown
 from tsnemble.result import Result
 from tsnemble.store.location import exclusively
 
 _ANNOTATED = "annotated.h5ad"
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
     "embedding.csv": lambda result, path: write_csv(result.to_frame(), path),
-    "groups.csv": lambda result, path: write_csv(result.groups.round(4).reset_index(), path),
     "manifest.json": lambda result, path: path.write_text(json.dumps(result.manifest, indent=2)),
     "maps.png": lambda result, path: result.plot("maps").savefig(path, dpi=120, format="png"),
     "report.html": lambda result, path: path.write_text(result.report_html(), "utf-8"),
 }
 
 
+_TABLES = "groups.csv", "clusters.csv", "pairs.csv", "markers.csv"
+
+
 def check_can_write(folder: Path, h5ad: Path | None = None) -> None:
     """Refuse a folder in which `write_results` would replace something of the user's."""
-    OutputFolder(folder).check([*_WRITERS, *[_ANNOTATED] * bool(h5ad)])
+    OutputFolder(folder).check([*_WRITERS, *_TABLES, *[_ANNOTATED] * bool(h5ad)])
     if h5ad and (copy := folder / _ANNOTATED).exists() and copy.samefile(h5ad):
         raise StoreError(f"{copy} would be written over: choose another folder.")
 
@@ -36,20 +39,39 @@ def write_results(result: Result, folder: Path, h5ad: Path | None = None) -> Non
     """An `h5ad` file is copied, with the map in it."""
     _summarise(result)
     writers, output = dict(_WRITERS), OutputFolder(folder)
+    for name, table in _tables(result).items():
+        writers[name] = partial(_write_table, table)
     if h5ad:
         from tsnemble.single_cell import write_annotated_copy
 
         writers[_ANNOTATED] = partial(write_annotated_copy, h5ad)
     with exclusively(output.store):
         check_can_write(folder, h5ad)  # again, since the run may have taken hours
-        if result.groups.empty:
-            del writers["groups.csv"]
-            (folder / "groups.csv").unlink(missing_ok=True)  # it spoke of earlier labels
+        for name in set(_TABLES) - set(writers):
+            (folder / name).unlink(missing_ok=True)  # it spoke of earlier labels
         click.echo(f"Wrote {output.store}")
         for name, write in writers.items():
             output.write(name, partial(write, result))
             click.echo(f"Wrote {folder / name}")
     click.echo(f"\nOpen {folder / 'report.html'} to see the findings in full.")
+
+
+def _tables(result: Result) -> dict[str, pd.DataFrame]:
+    """Those that have any rows. They are on the found clusters if no label names a group."""
+    shown, found = tables_shown(result), shows_clusters(result)
+    groups, pairs = shown.groups.round(4), shown.pairs
+    if found and pairs is not None:
+        pairs = pairs.drop(columns="p_value")  # they passed by construction
+    tables = {
+        "clusters.csv" if found else "groups.csv": groups.reset_index(),
+        "pairs.csv": pairs,
+        "markers.csv": shown.markers,
+    }
+    return {name: table for name, table in tables.items() if table is not None and len(table)}
+
+
+def _write_table(table: pd.DataFrame, _: Result, path: Path) -> None:
+    write_csv(table, path)
 
 
 def _summarise(result: Result) -> None:

@@ -1,28 +1,49 @@
 """Every threshold that a verdict rests on. Raise `VERSION` with any change to them or their use."""
 
-VERSION = 1
+VERSION = 2
 
-# Borders in a neighbour graph
+VERDICTS = {
+    "apart": "A gap parts it from every other group, in the data and on the maps.",
+    "distinct": "A valley or a gap parts it from every other group in the data.",
+    "understated": "The data has a gap round it, which the maps do not reliably show.",
+    "touching": "It has a region of its own, but no border was detected with some other group.",
+    "overstated": "The maps show a gap round it where the data has no evidence of a border.",
+    "split": "It is in several pieces, on the maps and in the data.",
+    "torn": "The maps break it into pieces, though it is one population in the data.",
+    "mixed": "Its rows lie among those of other groups.",
+    "only group": "There is no other group to compare it with.",
+    "too small": "It has under 5 rows, or under 10 and no clear answer.",
+}
+RELATIONS = "gap", "valley", "continuum", "mixed"
+
+# Groups
 LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
-SMALL_AREAS = range(10, 100)  # one row is most of any cut in less, and little of one in more
-BOTTLENECK = 0.2  # a border is open if it has over this share of the links of a cut inside
-LEANING = 1 / 3  # or, for the neighbour of a group that is mostly border, this share
-MOST_STRAYS = 0.15  # of a group's rows elsewhere, and of the rows in its territory from elsewhere
-ENCLAVE = 0.05  # a patch with under this share of its territory is only a clump of strays
-SWALLOWED = 0.25  # a group with this share of its rows in another's territory touches that one
+FEW_ROWS = 10  # among fewer, one row can close a gap or break a piece off
+STRAYS = 0.25  # up to this share of a group may lie elsewhere, and of a population be foreign
+MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
+DATA_NEIGHBOURS = 20  # among which the own ones are counted
+
+# Borders in the data. A border's openness is its width ÷ that of a cut inside the group.
+LEVEL = 0.05  # the chance of any false border in a data set
+GAP = 0.1  # a border with at most this openness is a gap, and a more open one a valley
+HIERARCHY = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
+FALSE_ISLETS = LEVEL / 2  # the share of islets that may be chance
+
+# The test's null distribution, fitted to slices of data with no clusters. Widths are in rows.
+SPREAD = 0.235  # the standard deviation of the root of a width
+CROWDED = 0.45  # degree ÷ neighbours in three dimensions; it is higher in fewer
+# The openness that a border can have with no valley, by the region's shape.
+BALL_WIDTHS, BALL_OPENNESS = (10, 40), (0.9, 0.75)
+BALL_SHAPE = 0.085  # a ball's inside is at least this many times its rows
+SHEET_OPENNESS, SHEET_SHAPE = 0.18, 0.72  # and a sheet's this many times their root
+LINE_OPENNESS = 0.02
 
 # Groups on a map
-DATA_NEIGHBOURS = 20
-PIECE_SHARE, PIECE_ROWS = 0.1, 3  # anything smaller is a few strays, and no piece
-PIECE_NEIGHBOURS = 7  # at the least
-# A map tears a group where it is thinnest, so pieces need a narrower neck than groups to be apart.
-TORN_ABOVE = 0.05
+MAP_NEIGHBOURS, PIECE_NEIGHBOURS = 16, 7  # the most, and the fewest for a small group
+BOTTLENECK = 0.2  # the openness up to which a border looks like a gap
+PIECES = (0.1, 3), (0.05, 10)  # a piece has this share of its group and this many rows, or that
 NEXT_TO_SHARE = 0.25
-
-# Verdicts
-FEW_ROWS = 10  # among fewer, one row can close a gap or break a piece off
 RELIABLY = 0.8  # of the repeats
-MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 
 # Agreement between repeats
 LEAST_REPEATS = 4  # to tell an outlier, or to compare halves

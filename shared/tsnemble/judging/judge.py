@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tsnemble.grouping import Grouping
 from tsnemble.judging import criteria
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.causes import halves_of, varies_with
-from tsnemble.judging.judgement import Judgement
-from tsnemble.judging.surveys import evidence, survey, survey_of_sample
-from tsnemble.judging.verdicts import group_table, unsettled_groups
+from tsnemble.judging.columns import compared_columns, group_table, pairs_of
+from tsnemble.judging.evidence import Evidence
+from tsnemble.judging.judgement import Judgement, Tables
+from tsnemble.judging.markers import Features, marker_table
+from tsnemble.judging.verdicts import verdicts
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
-from tsnemble.numerics.measures.layouts import resized
 from tsnemble.numerics.threads import Threads
 
 
@@ -23,6 +25,7 @@ class Measured:
     """All that judging needs of a run. None of it depends on the labels."""
 
     neighbours: Ints  # (N, k): each row's nearest in the data, nearest first
+    cluster_levels: Ints  # (L, N)
     repeats: Floats  # (R, N, d)
     sampled: Flags  # (R, N): the rows that each was optimised on
     perplexities: Doubles  # (R,)
@@ -31,28 +34,40 @@ class Measured:
     agreement: Mapping[str, Any] | None
 
 
-def judge(labels: NDArray[Any] | None, run: Measured, threads: Threads) -> Judgement:
-    grouping = Grouping.of(labels)
-    found = _evidence(grouping.codes, run, threads) if grouping.names else {}
-    agreement = None
-    if run.agreement:
-        unsettled = unsettled_groups(grouping, found, halves_of(run.perplexities))
-        agreement = Agreement.judged(run.agreement, unsettled)
-    return Judgement(criteria.VERSION, group_table(grouping, found, run.per_row), agreement)
+def judge(
+    grouping: Grouping, run: Measured, features: Features | None, threads: Threads
+) -> Judgement:
+    """If the labels name no groups, the found clusters are judged in their place."""
+    if not grouping.names:
+        grouping = Grouping.of_clusters(run.cluster_levels[0])
+    tables, unsettled = Tables.empty(), []
+    if grouping.names:
+        maps = list(zip(run.repeats, run.sampled, strict=True))
+        evidence = Evidence.gather(
+            grouping.codes, run.neighbours, run.cluster_levels, maps, threads
+        )
+        groups = group_table(grouping, evidence, _more_columns(grouping, evidence, run, threads))
+        markers = features and marker_table(features, grouping, run.neighbours, threads)
+        tables = Tables(groups, pairs_of(groups.index, evidence), markers)
+        if run.agreement and not grouping.found:
+            halves = halves_of(run.perplexities)
+            differ = verdicts(evidence, halves == 0) != verdicts(evidence, halves == 1)
+            unsettled = [name for name, yes in zip(grouping.names, differ, strict=False) if yes]
+    agreement = Agreement.judged(run.agreement, unsettled) if run.agreement else None
+    return Judgement(criteria.VERSION, tables, grouping.found, agreement)
 
 
-def _evidence(codes: Ints, run: Measured, threads: Threads) -> dict[str, NDArray[Any]]:
-    k = run.neighbours.shape[1]
-    maps = zip(run.repeats, run.sampled, strict=True)
-    surveys = threads.map(
-        lambda y, rows: survey_of_sample(y, rows, run.neighbours, codes, threads),
-        maps,
-        reporting=True,
-    )
-    found = evidence(surveys, run.neighbours, codes)
+def _more_columns(
+    grouping: Grouping, evidence: Evidence, run: Measured, threads: Threads
+) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
     if run.agreement:
-        found["varies_with"] = varies_with(found["apart"] & found["one_piece"], run.perplexities)
+        held = evidence.on_maps("apart") & evidence.on_maps("one_piece")
+        columns["varies_with"] = varies_with(held, run.perplexities)
     if run.compare is not None:
-        theirs = survey(resized(run.compare, 1), codes, k, threads)
-        found |= {"one_piece_in_compare": theirs.one_piece, "apart_in_compare": theirs.apart}
-    return found
+        known = run.neighbours, run.cluster_levels
+        columns |= compared_columns(run.compare, grouping, evidence, *known, threads)
+    for name in ("stability", "faithfulness", "wander"):
+        if name in run.per_row:
+            columns[name] = np.bincount(grouping.codes, run.per_row[name]) / evidence.sizes
+    return columns

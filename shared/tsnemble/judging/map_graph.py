@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.judging import criteria
-from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
+from tsnemble.numerics.arrays import Flags, Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.measures.nearby import Nearby
 from tsnemble.numerics.threads import Threads
 
@@ -24,7 +24,7 @@ def map_graph(y: Floats, codes: Ints, threads: Threads) -> scipy.sparse.csr_arra
     together = (y[stacked[1:]] == y[stacked[:-1]]).all(axis=1)
     lists[stacked[1:][together], 0] = stacked[:-1][together]
     # A gap narrower than the usual reach is none.
-    reach = np.maximum(reach, criteria.LEAST_REACH**2 * np.median(reach))
+    reach = np.maximum(reach, np.median(reach))
     starts, others = _within_reach(as_points(np.ascontiguousarray(y)), lists, reach)
     return scipy.sparse.csr_array((np.ones(len(others), np.float32), others, starts), (len(y),) * 2)
 
@@ -49,7 +49,7 @@ def _within_reach(y: Points, lists: Ints, reach: Floats) -> tuple[Ints, Ints]:
     return starts, others
 
 
-def next_to(y: Floats, codes: Ints, at_home: Ints) -> Ints:
+def next_to(y: Floats, codes: Ints, at_home: Flags) -> Ints:
     """G × a + b, wherever b is the nearest other group for a good share of a's rows."""
     n_groups = int(codes.max()) + 1
     if n_groups == 1:

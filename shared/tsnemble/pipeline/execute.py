@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from tsnemble.errors import NotFoundError
+from tsnemble.judging.markers import Features
 from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline.distance_matrix import DistanceMatrix
 from tsnemble.pipeline.preparation import prepare
@@ -16,7 +18,7 @@ _STAGES: list[Callable[..., Output]] = [
     *(maps.repeat, maps.spectral, maps.best, maps.best_refined, maps.consensus),
     *(distances.median, distances.classical_mds, distances.metric_mds),
     *(summary.summary, summary.comparison),
-    *(checking.measures, checking.verdicts),
+    *(checking.measures, checking.clusters, checking.verdicts),
 ]
 
 
@@ -37,6 +39,8 @@ def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> Non
         arguments["data"] = workspace.prepared or prepare(
             workspace.load_features(), run.params, threads
         )
+    if "features" in task.uses:
+        arguments["features"] = _marker_features(run, workspace)
     if "matrix" in task.uses:
         arguments["matrix"] = DistanceMatrix(run, workspace.tiles)
     stage = next(stage for stage in _STAGES if stage.__name__ == task.stage)
@@ -44,3 +48,13 @@ def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> Non
     threads.watch()
     if run.publish(task.name, output):
         workspace.remember(task.name, output)
+
+
+def _marker_features(run: Run, workspace: Workspace) -> Features | None:
+    """Distances describe no row, and a service's dataset may have been deleted since its job."""
+    if run.params.metric == "precomputed":
+        return None
+    try:
+        return Features(workspace.load_features())
+    except NotFoundError:
+        return None

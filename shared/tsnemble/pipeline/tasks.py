@@ -3,7 +3,7 @@
     neighbours ─ affinities ─┬ repeats ─┬ median ─ classical MDS ─ metric MDS ─ consensus ─┐
                              │          └ best ─ best refined ─────────────────────────────┤
                              └ spectral ───────────────────────────────────────────────────┤
-                                       verdicts ─ comparison ─ summary and measures ───────┘
+    neighbours ─ clusters ──────────── verdicts ─ comparison ─ summary and measures ───────┘
 
 A task's name holds whatever its output depends on that a revision can change. So resuming,
 recovering, adding repeats and changing the labels are one operation: run what is not done.
@@ -23,7 +23,8 @@ from tsnemble.store.run import INPUTS, Run
 
 # A task, several of one stage, or the name of an output that came with the request.
 Input: TypeAlias = "Task | list[Task] | str | None"
-Uses: TypeAlias = tuple[Literal["data", "matrix"], ...]  # the user's rows; the distance matrix
+# The user's rows, ready for the search; the same as they were given; the distance matrix.
+Uses: TypeAlias = tuple[Literal["data", "features", "matrix"], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +94,10 @@ def tasks_of(run: Run) -> list[Task]:
         both: dict[str, Input] = graph | {"main": main, "theirs": plan.compare}
         ends.append(comparison := Task("comparison", (size, plan.compare), both, weight=0.1))
     judged = measured | {"measures": measures, "summary": summary, "comparison": comparison}
-    judged |= {"labels": plan.labels}
-    verdicts = Task("verdicts", (plan.revision,), judged, weight=0.04 * size)
-    return [neighbours, affinities, *repeats, *between, *ends, verdicts]
+    clusters = Task("clusters", (), {"neighbours": neighbours}, weight=0.5)
+    judged |= {"clusters": clusters, "labels": plan.labels}
+    verdicts = Task("verdicts", (plan.revision,), judged, ("features",), weight=0.04 * size)
+    return [neighbours, affinities, *repeats, *between, clusters, *ends, verdicts]
 
 
 def _combining(

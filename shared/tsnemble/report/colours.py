@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsnemble.grouping import Grouping
-from tsnemble.report.result_data import Map, ResultData
+from tsnemble.report.result_data import Map, ResultData, cluster_columns, label_grouping
 
 # Petroff (2021), "Accessible color sequences for data visualization", with the greys last.
 PALETTE = (
@@ -32,9 +32,17 @@ class Scale:
     meaning: str
 
 
-def scales_of(result: ResultData, grouping: Grouping) -> dict[str, Scale]:
+def groupings_of(result: ResultData) -> dict[str, Grouping]:
+    """The groups to colour by, those with verdicts first. One cluster alone tells nothing."""
+    labels = label_grouping(result)
+    levels = cluster_columns(result).items()
+    found = {name: Grouping.of_clusters(level) for name, level in levels if level.max() > 0}
+    return ({"label": labels} if labels.names else {}) | found
+
+
+def scales_of(result: ResultData) -> dict[str, Scale]:
     scales = {}
-    if (values := grouping.values) is not None:
+    if (values := label_grouping(result).values) is not None:
         low, high = np.nanmin(values), np.nanmax(values)
         meaning = "The labels are numbers that vary continuously, so there are no groups to judge."
         scales["label"] = Scale("Label", values, low, high if high > low else low + 1, meaning)
@@ -46,7 +54,14 @@ def scales_of(result: ResultData, grouping: Grouping) -> dict[str, Scale]:
     if result.wander is not None:
         meaning = "How far a row’s place varies among the repeats; 1 is the radius of the map."
         scales["wander"] = Scale("Wander", result.wander, 1, 0, meaning)
+    if result.between is not None and result.between.any():
+        meaning = "How far a row lies between two clusters in the data, as a doublet does."
+        scales["between"] = Scale("Between clusters", result.between, 0.5, 0, meaning)
     return scales
+
+
+def first_colouring(groupings: dict[str, Grouping], scales: dict[str, Scale]) -> str:
+    return "label" if "label" in scales else next(iter({**groupings, **scales}))
 
 
 @dataclass(frozen=True)
@@ -78,7 +93,8 @@ class Styles:
             nearest[hues[earlier[rank - rank % n_colours :]]] = -1
             hues[named[rank]] = nearest.argmax()
         # A name on the map would claim a place for a group that has none.
-        placed = (result.groups["verdict"] != "mixed").to_numpy()
+        placed = np.ones(n_groups, bool) if grouping.found else result.groups["verdict"] != "mixed"
+        placed = np.asarray(placed)
         return cls(
             [PALETTE[hue] for hue in hues] + [NO_COLOUR],
             np.append(ranks // n_colours % N_SHAPES, 0),

@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from tsnemble.dataset import as_text
 from tsnemble.errors import InputError
 from tsnemble.grouping import Grouping
-from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
+from tsnemble.report.colours import (
+    NO_COLOUR,
+    PALETTE,
+    RAMP,
+    Styles,
+    first_colouring,
+    groupings_of,
+    scales_of,
+)
 from tsnemble.report.result_data import (
     MAP_TITLES,
     Map,
@@ -105,10 +113,11 @@ class _Paint:
 
     @classmethod
     def of(cls, result: ResultData, color: str | None, rows: NDArray[Any]) -> "_Paint":
-        grouping = Grouping.of(result.labels)
-        scales = scales_of(result, grouping)
-        choices = [*["label"] * bool(grouping.names), *scales]
-        if (color := color or choices[0]) not in choices:
+        groupings, scales = groupings_of(result), scales_of(result)
+        if color == "cluster" and result.clusters is not None:  # even if there is only one
+            groupings[color] = Grouping.of_clusters(result.clusters)
+        choices = [*groupings, *scales]
+        if (color := color or first_colouring(groupings, scales)) not in choices:
             raise InputError(f"color must be one of {', '.join(choices)}, but is {color!r}.")
         if scale := scales.get(color):
             ramp = RAMP if scale.dark < scale.light else RAMP[::-1]
@@ -118,6 +127,7 @@ class _Paint:
             colours = np.asarray(colour_map(bar.norm(scale.values[rows])))
             return cls(colours, np.zeros(len(rows), int), [], {}, bar, scale.title)
 
+        grouping = groupings[color]
         codes, n_groups = grouping.codes[rows], len(grouping.names)
         styles = Styles.of(result, grouping, result.maps[main_name(result)][rows], codes)
         texts = {code: shortened(as_text(grouping.names[code]), 44) for code in styles.named}
@@ -128,7 +138,7 @@ class _Paint:
                 tags = {code: str(number) for number, code in enumerate(texts, 1)}
                 texts = {code: f"{tags[code]}: {text}" for code, text in texts.items()}
         if grouping.codes.max() == n_groups:
-            texts[n_groups] = "no label"
+            texts[n_groups] = "no cluster" if grouping.found else "no label"
         key = [
             Line2D([], [], ls="", marker=_MARKERS[styles.shapes[code]], color=styles.colours[code])
             for code in texts
@@ -136,7 +146,9 @@ class _Paint:
         for handle, text in zip(key, texts.values(), strict=True):
             handle.set_label(text)
         placed = {row: tags[code] for code, row in styles.anchors.items() if code in tags}
-        title = f"The largest of {n_groups:,} groups" if len(styles.named) < n_groups else None
+        title = "Cluster" if grouping.found else None
+        if len(styles.named) < n_groups:
+            title = f"The largest of {n_groups:,} {'clusters' if grouping.found else 'groups'}"
         colours = to_rgba_array(styles.colours)[codes]
         return cls(colours, styles.shapes[codes], key, placed, title=title)
 

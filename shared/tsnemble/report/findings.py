@@ -1,32 +1,19 @@
 """The findings, in plain words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from tsnemble.dataset import as_text
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.criteria import LEAST_REPEATS
+from tsnemble.report.group_findings import faults_of_compared, group_findings, names
 from tsnemble.report.layout import layout_finding
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.report.variation import variation
-from tsnemble.wording import listed, percent, shortened
+from tsnemble.wording import listed, percent
 
 _UNSTABLE_BELOW = 0.5
-_MOST_CONTINUA = 4
-_OF_GROUPS = {
-    "apart": "Apart from all others, in the data too",
-    "touching": "With no clear gap from some other group",
-    "overstated": "Apart on the maps, but not clearly in the data",
-    "understated": "Apart in the data, but not reliably on the maps",
-    "split": "In separate pieces, in the data too",
-    "torn": "In pieces on the maps, but linked in the data",
-    "mixed": "Mixed with other groups",
-    "only group": "In one piece, with no other group to compare",
-    "too small": "Too small to judge",
-}
 
 
 @dataclass(frozen=True)
@@ -38,7 +25,7 @@ class Finding:
 
 
 def findings(result: ResultData) -> list[Finding]:
-    found = [*_of_groups(result)]
+    found = [Finding(*found) for found in group_findings(result)]
     if agreement := result.agreement:
         found += [
             Finding(*variation(result)),
@@ -49,39 +36,6 @@ def findings(result: ResultData) -> list[Finding]:
         return [*found, _of_more_repeats(agreement)]
     detail = "Another seed may give another map. An ensemble (tsnemble run) shows what recurs."
     return [*found, Finding("This is one map, so nothing is known of what would repeat.", detail)]
-
-
-def _of_groups(result: ResultData) -> Iterator[Finding]:
-    groups = result.groups
-    if not len(groups):
-        return
-    apart, count = int(groups["apart"].sum()), len(groups)
-    if count == 1:
-        headline = "There is one labelled group."
-    elif apart == count:
-        headline = f"All {count:,} groups stand apart, and the data agrees."
-    else:
-        verb = "stands" if apart < 2 else "stand"
-        headline = (
-            f"{apart or 'None'} of {count:,} groups {verb} apart both on the map and in the data."
-        )
-    by_size = groups.sort_values("rows", ascending=False, kind="stable")
-    lines = []
-    for verdict, words in _OF_GROUPS.items():
-        chosen = by_size[by_size["verdict"] == verdict]
-        if verdict == "touching":
-            sets = [members for _, members in chosen.groupby("continuum", sort=False)]
-            sets = [members for members in sets if len(members) > 1][:_MOST_CONTINUA]
-            lines += [f"Running into one another: {_names(members.index)}." for members in sets]
-            chosen = chosen.drop([name for members in sets for name in members.index])
-        if len(chosen):
-            lines.append(f"{words}: {_names(chosen.index)}.")
-    yield Finding(headline, "\n".join(lines))
-
-
-def _names(labels: Iterable[Any]) -> str:
-    names = [shortened(as_text(name), 70) for name in labels]
-    return listed(names, 8 if max(map(len, names)) < 30 else 4)
 
 
 def _of_neighbourhoods(result: ResultData, agreement: Agreement) -> Finding:
@@ -128,12 +82,7 @@ def _of_comparison(result: ResultData) -> Iterator[Finding]:
         f"Its cost is {theirs['cost']:.3f} against {ours['cost']:.3f}. Cost is what t-SNE "
         "minimises, so it favours t-SNE over other methods."
     )
-    if len(groups := result.groups):
-        unfounded = groups.index[groups["apart_in_compare"] & ~groups["apart_in_data"]]
-        if len(unfounded):
-            detail += f" Apart on your map, but not clearly in the data: {_names(unfounded)}."
-        else:
-            detail += " It sets no group apart that the data does not."
+    detail = "\n".join([*faults_of_compared(result), detail])
     kept = percent(theirs["recall"]), percent(ours["recall"])
     yield Finding("Your map keeps {} of those neighbours, against {} here.".format(*kept), detail)
 
@@ -154,7 +103,7 @@ def _of_more_repeats(agreement: Agreement) -> Finding:
     if (difference := agreement.halves_stability) is not None:
         detail += f" A row’s stability differs between them by {difference:.2f} on average."
     if unsettled := agreement.unsettled_groups:
-        detail += f" Their verdicts differ on {_names(unsettled)}."
+        detail += f" Their verdicts differ on {names(unsettled)}."
     if agreement.doubts:
         return Finding(f"More repeats could change {listed(agreement.doubts)}.", detail)
     return Finding("More repeats are unlikely to change these findings.", detail)

@@ -1,8 +1,9 @@
 """The report's methods paragraph."""
 
+from tsnemble.judging import criteria
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.report.variation import what_was_varied
-from tsnemble.wording import counted, listed
+from tsnemble.wording import counted, listed, percent
 
 
 def methods(result: ResultData) -> str:
@@ -61,11 +62,25 @@ def methods(result: ResultData) -> str:
         f"A row’s faithfulness is the share of its {k} nearest neighbours in the data that are "
         f"among its {k} nearest on the map. "
     )
-    if len(result.groups):
+    maps = (
+        f"at least {percent(criteria.RELIABLY)} of the repeats" if result.agreement else "the map"
+    )
+    if result.labels is not None and not result.labels_are_clusters:
+        text += "Labels played no part in the mapping. "
+    if result.clusters is not None:
         text += (
-            "Labels played no part in the mapping. A group was called apart if its border was a "
-            "bottleneck in the nearest-neighbour graph both of the data and of "
-            f"{'at least 80% of the repeats' if result.agreement else 'the map'}. "
+            "Borders were tested in the data’s shared-nearest-neighbour graph: the links across a "
+            "group’s border were compared with those across cuts inside it, against a null "
+            "distribution fitted to slices of data with no clusters, at a family-wise level of "
+            f"{criteria.LEVEL:g}. Groups were merged with their most linked neighbour until every "
+            "border was significant. A group that stayed alone was called distinct, and apart if "
+            f"its borders were gaps both in the data and in {maps}. Clusters were found by merging "
+            "Leiden communities in the same way. Marker features were ranked by Cohen’s d. "
+        )
+    elif len(result.groups):
+        text += (
+            "A group was called apart if its border was a bottleneck in the nearest-neighbour "
+            f"graph both of the data and of {maps}. "
         )
     software = ", ".join(f"{name} {version}" for name, version in versions.items())
     return f"{text}Software: {software}."

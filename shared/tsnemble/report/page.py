@@ -14,8 +14,8 @@ import jinja2
 from markupsafe import Markup
 
 from tsnemble.dataset import as_text
-from tsnemble.judging.verdicts import VERDICTS
 from tsnemble.report.findings import findings
+from tsnemble.report.group_tables import group_tables
 from tsnemble.report.methods import methods
 from tsnemble.report.payload import payload
 from tsnemble.report.result_data import (
@@ -26,15 +26,12 @@ from tsnemble.report.result_data import (
     side_by_side,
 )
 from tsnemble.report.variation import what_was_varied
-from tsnemble.wording import listed, percent
+from tsnemble.wording import listed, p_value, percent
 
 _ASSETS = Path(__file__).parent / "assets"
-_MOST_TABLE_ROWS = 200
 
 
 def report_html(result: ResultData) -> str:
-    groups = result.groups.reset_index()  # so each row's index is its code
-    largest = groups.sort_values("rows", ascending=False, kind="stable")[:_MOST_TABLE_ROWS]
     return _template("report.html").render(
         result=result,
         findings=findings(result),
@@ -43,8 +40,7 @@ def report_html(result: ResultData) -> str:
         k=neighbours_scored(result),
         main=main_name(result),
         maps={name: MAP_TITLES[name] for name in side_by_side(result)},
-        groups=list(largest.sort_index().itertuples()),
-        verdicts={name: text for name, text in VERDICTS.items() if name in set(largest["verdict"])},
+        **group_tables(result),
         payload=payload(result),
         style=_verbatim(_ASSETS / "report.css"),
         scripts=[_verbatim(path) for path in (*_bokeh_scripts(), _ASSETS / "report.js")],
@@ -74,7 +70,12 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"percent": percent, "text": as_text, "count": "{:,}".format}
+    environment.filters |= {
+        "percent": percent,
+        "p_value": p_value,
+        "text": as_text,
+        "count": "{:,}".format,
+    }
     return environment.get_template(name)
 
 

@@ -9,10 +9,20 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
-from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles, scales_of
+from tsnemble.report.colours import (
+    NO_COLOUR,
+    PALETTE,
+    RAMP,
+    Styles,
+    first_colouring,
+    groupings_of,
+    scales_of,
+)
 from tsnemble.report.result_data import (
     MAP_TITLES,
+    Map,
     ResultData,
+    cluster_columns,
     drawn_rows,
     main_name,
     side_by_side,
@@ -28,11 +38,11 @@ _FINE_VALUES = 1_000_000  # up to this many of the repeats' coordinates get two 
 
 def payload(result: ResultData) -> dict[str, Any]:
     """Everything is in the order of the drawn rows, and small maps draw the first of those."""
-    grouping = Grouping.of(result.labels)
+    groupings, scales = groupings_of(result), scales_of(result)
     repeat_bytes = 2 if result.repeats.size <= _FINE_VALUES else 1
     rows = _rows_that_fit(result, repeat_bytes)
     main = result.maps[main_name(result)][rows]
-    content = {
+    return {
         "ids": [as_text(name) for name in result.ids[rows].tolist()],
         "main": _packed(main),
         "panelRows": min(len(rows), PANEL_ROWS),
@@ -46,30 +56,39 @@ def payload(result: ResultData) -> dict[str, Any]:
                 "light": float(scale.light),
                 "values": _packed(scale.values[rows, None]),
             }
-            for name, scale in scales_of(result, grouping).items()
+            for name, scale in scales.items()
         },
         "curves": [
             {"title": MAP_TITLES.get(name, [None])[0], **steps.round(4).to_dict("list")}
             for name, steps in result.history.items()
         ],
         "colours": {"ramp": RAMP, "palette": PALETTE, "none": NO_COLOUR},
-        "groups": None,
+        "groupings": {
+            name: _groups(result, name, grouping, main, rows)
+            for name, grouping in groupings.items()
+        },
+        "colourBy": first_colouring(groupings, scales),
     }
-    if grouping.names:
-        styles = Styles.of(result, grouping, main, grouping.codes[rows])
-        codes, places = np.unique(np.r_[styles.named, grouping.codes[rows]], return_inverse=True)
-        names = [*grouping.names, "no label"]
-        content["groups"] = {
-            "ofRows": places[len(styles.named) :].tolist(),
-            "codes": codes.tolist(),
-            "names": [shortened(as_text(names[code]), 200) for code in codes],
-            "colours": [styles.colours[code] for code in codes],
-            "shapes": styles.shapes[codes].tolist(),
-            "sizes": np.bincount(grouping.codes)[codes].tolist(),
-            "named": np.flatnonzero(np.isin(codes, [*styles.named, len(names) - 1])).tolist(),
-            "anchors": list(styles.anchors.values()),
-        }
-    return content
+
+
+def _groups(
+    result: ResultData, key: str, grouping: Grouping, main: Map, rows: NDArray[np.int64]
+) -> dict[str, Any]:
+    styles = Styles.of(result, grouping, main, grouping.codes[rows])
+    codes, places = np.unique(np.r_[styles.named, grouping.codes[rows]], return_inverse=True)
+    names = [*grouping.names, "no cluster" if grouping.found else "no label"]
+    return {
+        "title": key.replace("_level_", ", level ").capitalize(),
+        "count": len(grouping.names),
+        "ofRows": places[len(styles.named) :].tolist(),
+        "codes": codes.tolist(),
+        "names": [shortened(as_text(names[code]), 200) for code in codes],
+        "colours": [styles.colours[code] for code in codes],
+        "shapes": styles.shapes[codes].tolist(),
+        "sizes": np.bincount(grouping.codes)[codes].tolist(),
+        "named": np.flatnonzero(np.isin(codes, [*styles.named, len(names) - 1])).tolist(),
+        "anchors": list(styles.anchors.values()),
+    }
 
 
 def _rows_that_fit(result: ResultData, repeat_bytes: int) -> NDArray[np.int64]:
@@ -81,7 +100,7 @@ def _rows_that_fit(result: ResultData, repeat_bytes: int) -> NDArray[np.int64]:
         text += 4 + min(1, len(groups) / len(rows)) * (
             30 + len(json.dumps(as_text(groups.index[0])))
         )
-    numbers = size * dims * repeat_bytes + 2 * dims + 8
+    numbers = size * dims * repeat_bytes + 2 * dims + 10 + 3 * len(cluster_columns(result))
     return rows[: max(100, int(_BUDGET_BYTES / (text + numbers * 4 / 3)))]
 
 

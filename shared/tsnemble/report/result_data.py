@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.grouping import Grouping
 from tsnemble.judging.agreement import Agreement
+from tsnemble.judging.judgement import Judgement, Tables
 from tsnemble.params import scored_neighbours
 
 Map = NDArray[np.float32]
@@ -44,6 +46,48 @@ class ResultData:
     wander: Map | None = None
     turns: NDArray[np.float64] | None = None
     agreement: Agreement | None = None
+    pairs: pd.DataFrame | None = None
+    markers: pd.DataFrame | None = None
+    cluster_levels: NDArray[np.int32] | None = None
+    between: Map | None = None
+    cluster_tables: Tables | None = None
+    labels_are_clusters: bool = False
+
+    @property
+    def clusters(self) -> NDArray[np.int32] | None:
+        return None if self.cluster_levels is None else self.cluster_levels[0]
+
+
+def concluded(judgement: Judgement, of_labels: bool) -> dict[str, Any]:
+    """A judgement as the fields of a result, whose `groups` are only ever its labels'."""
+    tables = judgement.tables if of_labels else Tables.empty()
+    return vars(tables) | {
+        "cluster_tables": None if of_labels else judgement.tables,
+        "labels_are_clusters": of_labels and judgement.of_clusters,
+        "agreement": judgement.agreement,
+    }
+
+
+def cluster_columns(result: ResultData) -> dict[str, NDArray[np.int32]]:
+    """Each level of the hierarchy, by the name that it has in tables and plots."""
+    if (levels := result.cluster_levels) is None:
+        return {}
+    return {f"cluster_level_{n}" if n else "cluster": level for n, level in enumerate(levels)}
+
+
+def label_grouping(result: ResultData) -> Grouping:
+    if result.labels is not None and result.labels_are_clusters:
+        return Grouping.of_clusters(result.labels)
+    return Grouping.of(result.labels)
+
+
+def tables_shown(result: ResultData) -> Tables:
+    """Those on the labels, or on the found clusters if the labels name no groups."""
+    return result.cluster_tables or Tables(result.groups, result.pairs, result.markers)
+
+
+def shows_clusters(result: ResultData) -> bool:
+    return result.labels_are_clusters or result.cluster_tables is not None
 
 
 def main_name(result: ResultData) -> str:

@@ -1,8 +1,8 @@
 """What the repeats varied, and which of it made a difference."""
 
-from tsnemble.dataset import as_text
+from tsnemble.grouping import as_noun
 from tsnemble.judging import criteria
-from tsnemble.report.result_data import ResultData
+from tsnemble.report.result_data import ResultData, shows_clusters, tables_shown
 from tsnemble.wording import listed, percent, shortened
 
 _CAUSES = {
@@ -40,8 +40,11 @@ def variation(result: ResultData) -> tuple[str, str]:
             f"Repeats of similar perplexity share {percent(like)} of a row’s map neighbours, and "
             f"the others {percent(unlike)}, so neighbourhoods change mostly with {mostly}."
         )
-    for cause, words in _CAUSES.items() if "varies_with" in result.groups else ():
-        if len(labels := result.groups.index[result.groups["varies_with"] == cause]):
-            names = listed([shortened(as_text(label), 70) for label in labels])
-            lines.append(f"Whole and apart in only some repeats, depending on {words}: {names}.")
+    groups, found = tables_shown(result).groups, shows_clusters(result)
+    for cause, words in _CAUSES.items() if "varies_with" in groups else ():
+        if len(labels := groups.index[groups["varies_with"] == cause]):
+            names = listed([shortened(as_noun(label, found), 70) for label in labels])
+            lines.append(
+                f"Whole and drawn clear in only some repeats, depending on {words}: {names}."
+            )
     return headline, "\n".join(lines)

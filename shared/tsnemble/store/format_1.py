@@ -109,7 +109,7 @@ def _judgement(grouping: Grouping, evidence: Arrays, measures: Output) -> dict[s
         unsettled = [name for name, a, b in zip(grouping.names, even, odd, strict=False) if a != b]
     return {
         "criteria": 1,
-        "groups": table.to_dict("list"),
+        "columns": table.to_dict("list"),
         "types": table.dtypes.astype(str).to_dict(),
         "agreement": _agreement(dict(measures.facts), unsettled) if measures.facts else None,
     }

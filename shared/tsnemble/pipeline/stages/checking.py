@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from tsnemble.grouping import Grouping
 from tsnemble.judging.causes import halves_of
+from tsnemble.judging.clusters import find_clusters
 from tsnemble.judging.judge import Measured, judge
+from tsnemble.judging.markers import Features
 from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.measures import layouts
 from tsnemble.numerics.measures.recall import faithfulness
@@ -47,6 +50,12 @@ def measures(context: Context, neighbours: Stored, repeats: StoredSeries, main: 
     return Output({**arrays, "turns": turns}, facts)
 
 
+def clusters(context: Context, neighbours: Stored) -> Output:
+    """The clusters in the data. Neither the labels nor the maps play a part."""
+    found = find_clusters(neighbours["nearest"], context.threads)
+    return Output({"cluster_levels": found.levels, "between": found.between})
+
+
 def verdicts(
     context: Context,
     neighbours: Stored,
@@ -54,11 +63,14 @@ def verdicts(
     measures: Stored,
     summary: Stored,
     comparison: Stored | None,
+    clusters: Stored,
     labels: Stored | None,
+    features: Features | None,
 ) -> Output:
     """The last task of a revision, so it also waits for the `summary`."""
     run = Measured(
         neighbours["nearest"],
+        clusters["cluster_levels"],
         repeats.stacked("map"),
         repeats.stacked("sampled"),
         _perplexities(context),
@@ -66,8 +78,8 @@ def verdicts(
         measures,
         measures.facts,
     )
-    judgement = judge(None if labels is None else labels["labels"], run, context.threads)
-    return Output(facts=judgement.as_facts())
+    grouping = Grouping.of(None if labels is None else labels["labels"])
+    return judge(grouping, run, features, context.threads).as_output()
 
 
 def _perplexities(context: Context) -> Doubles:

@@ -2,7 +2,9 @@
 "use strict";
 (async () => {
   const data = JSON.parse(document.getElementById("payload").textContent);
-  const { ids, groups, scales, colours } = data;
+  const { ids, groupings, scales, colours } = data;
+  const [judged] = Object.values(groupings);  // the one in the table of verdicts
+  let groups = judged;  // the one in the legend
   const SHAPES = ["circle", "triangle", "square", "diamond"];
   const INK = "#1c2430";
   const byId = (id) => document.getElementById(id);
@@ -63,7 +65,7 @@
 
   // ---- Plots
 
-  const state = { colourBy: groups ? "label" : Object.keys(scales)[0], highlighted: null, picked: null };
+  const state = { colourBy: data.colourBy, highlighted: null, picked: null };
   const scatters = [];
 
   function colouring() {
@@ -242,7 +244,7 @@
   function describe(row) {
     const lines = Object.entries(scales).map(([name, { title, values }]) =>
       `${title}: ${name === "label" ? rounded(values[row]) : values[row].toFixed(2)}`);
-    if (groups) lines.unshift(`Label: ${groups.names[groups.ofRows[row]]}`);
+    if (groups) lines.unshift(`${groups.title}: ${groups.names[groups.ofRows[row]]}`);
     return [element("b", `Row ${ids[row]}`), ...lines.map((line) => element("div", line))];
   }
 
@@ -268,9 +270,9 @@
     for (const scatter of scatters) scatter.draw();
   }
 
-  function paint(swatch, group) {
-    swatch.classList.add(SHAPES[groups.shapes[group]]);
-    swatch.style.background = groups.colours[group];
+  function paint(swatch, { shapes, colours }, group) {
+    swatch.classList.add(SHAPES[shapes[group]]);
+    swatch.style.background = colours[group];
     return swatch;
   }
 
@@ -278,7 +280,7 @@
     const buttons = groups.named.map((group) => {
       const button = Object.assign(element("button"), { title: groups.names[group], ariaPressed: "false" });
       const size = element("span", groups.sizes[group].toLocaleString("en"), "quiet");
-      button.append(paint(element("span", "", "swatch"), group), element("span", groups.names[group], "name"), size);
+      button.append(paint(element("span", "", "swatch"), groups, group), element("span", groups.names[group], "name"), size);
       button.addEventListener("click", () => {
         state.highlighted = state.highlighted === group ? null : group;
         for (const other of buttons) other.ariaPressed = String(other === button && state.highlighted !== null);
@@ -286,25 +288,35 @@
       });
       return button;
     });
-    byId("legend").append(...buttons);
+    const more = groups.count > groups.named.length ? ` These are the largest of ${groups.count.toLocaleString("en")}.` : "";
+    const hint = `Click a group to highlight it.${groups.count > 24 ? " Scroll for more." : ""}${more}`;
+    byId("legend").replaceChildren(element("p", hint, "quiet"), ...buttons);
     // Many long names would hide the points, so those wait until they are asked for.
     const letters = groups.anchors.reduce((sum, row) => sum + groups.names[groups.ofRows[row]].length, 0);
     Object.assign(byId("names"), { checked: letters < 400, onchange: () => scatters[0].name() });
     byId("naming").hidden = !letters;
     const short = buttons.length > 12 && groups.named.every((group) => groups.names[group].length < 11);
     byId("legend").classList.toggle("short", short);
+  }
+
+  function paintTables() {
     for (const swatch of document.querySelectorAll("[data-code]")) {
-      const group = groups.codes.indexOf(Number(swatch.dataset.code));
-      if (group >= 0) paint(swatch, group);
+      const grouping = groupings[swatch.dataset.grouping] ?? judged;
+      const group = grouping?.codes.indexOf(Number(swatch.dataset.code));
+      if (group >= 0) paint(swatch, grouping, group);
     }
   }
 
   function buildControls(solid) {
     const menu = byId("colour-by");
-    if (groups) menu.add(new Option("Label", "label"));
-    for (const [name, { title }] of Object.entries(scales)) menu.add(new Option(title, name));
+    for (const [name, { title }] of Object.entries({ ...groupings, ...scales })) menu.add(new Option(title, name));
+    menu.value = state.colourBy;
     menu.addEventListener("change", () => {
       state.colourBy = menu.value;
+      if (groupings[menu.value] && groupings[menu.value] !== groups) {
+        [groups, state.highlighted] = [groupings[menu.value], null];
+        buildLegend();
+      }
       redraw();
     });
     byId("find").addEventListener("change", ({ target }) => {
@@ -322,6 +334,7 @@
 
   buildControls([data.main, ...Object.values(data.maps)].some(({ low }) => low.length === 3));
   if (groups) buildLegend();
+  paintTables();
   redraw();
   const explorer = new Explorer();
   await explorer.show();

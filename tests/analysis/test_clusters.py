@@ -10,13 +10,14 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
-from tsnemble.numerics.clusters.graph import shared_neighbour_graph
-from tsnemble.numerics.clusters.hierarchy import find_clusters
-from tsnemble.numerics.clusters.islets import own_neighbours
-from tsnemble.numerics.clusters.markers import Moments, effect_sizes
-from tsnemble.numerics.clusters.populations import patches
-from tsnemble.numerics.clusters.relations import RELATIONS, relate
-from tsnemble.numerics.clusters.widths import territories, widths
+from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.islets import own_neighbours
+from tsnemble.judging.borders.populations import patches
+from tsnemble.judging.borders.relations import relate
+from tsnemble.judging.borders.widths import territories, widths
+from tsnemble.judging.clusters import find_clusters
+from tsnemble.judging.criteria import RELATIONS
+from tsnemble.judging.moments import Moments, effect_sizes
 from tsnemble.numerics.threads import Threads, open_threads
 
 
@@ -87,7 +88,7 @@ def structureless(rng):
 def test_slices_of_one_population_have_no_border():
     for X in structureless(np.random.default_rng(0)):
         graph = graph_of(X)
-        assert find_clusters(graph, Threads()).levels.tolist() == [[0] * len(X)]
+        assert find_clusters(neighbours_of(X), Threads()).levels.tolist() == [[0] * len(X)]
         for count in (2, 15):
             codes = KMeans(count, random_state=0).fit_predict(X)
             found = relate(graph, codes)
@@ -117,13 +118,13 @@ def test_close_relatives_do_not_hide_that_together_they_are_far_from_the_rest():
 
 def test_long_clusters_are_found():
     X, which = make_moons(800, noise=0.07, random_state=0)
-    assert adjusted_rand_score(which, find_clusters(graph_of(X), Threads()).levels[0]) > 0.99
+    assert adjusted_rand_score(which, find_clusters(neighbours_of(X), Threads()).levels[0]) > 0.99
 
 
 def test_the_digits_are_distinct_and_are_found_without_labels():
     X, digits = load_digits(return_X_y=True)
     graph = graph_of(X)
-    clusters = find_clusters(graph, Threads()).levels[0]
+    clusters = find_clusters(neighbours_of(X), Threads()).levels[0]
     assert relate(graph, digits).distinct.sum() >= 8
     assert adjusted_rand_score(digits, clusters) > 0.8
     assert relate(graph, clusters).distinct.all()
@@ -132,7 +133,7 @@ def test_the_digits_are_distinct_and_are_found_without_labels():
 
 def test_the_hierarchy_has_types_and_their_subtypes():
     X, which = blobs([0, 4.2, 30, 34.2, 60], [500] * 5, 10)
-    fine, coarse = find_clusters(graph_of(X), Threads()).levels
+    fine, coarse = find_clusters(neighbours_of(X), Threads()).levels
     assert (fine.max(), coarse.max()) == (4, 2)
     assert adjusted_rand_score(which, fine) > 0.9
     assert adjusted_rand_score(which // 2, coarse) == 1
@@ -141,20 +142,20 @@ def test_the_hierarchy_has_types_and_their_subtypes():
 @pytest.mark.parametrize("dims", [2, 30])
 def test_many_islands_smaller_than_a_neighbour_list_are_apart(dims):
     X, which = blobs(20 * np.arange(50), [10] * 50, dims)
-    assert own_neighbours(neighbours_of(X), 5).tolist() == [9] * 500
+    assert own_neighbours(neighbours_of(X)).tolist() == [9] * 500
     assert relate(graph_of(X), which).apart.all()
 
 
 def test_chance_clumps_on_a_line_are_no_islets():
     lines = np.random.default_rng(0).random((10, 1000, 1))
-    assert sum((own_neighbours(neighbours_of(line), 5) < 40).any() for line in lines) <= 1
+    assert sum((own_neighbours(neighbours_of(line)) < 40).any() for line in lines) <= 1
 
 
 @pytest.mark.parametrize("doublets", [10, 150])
 def test_doublets_lie_between_clusters_even_when_they_form_one(doublets):
     X, which = blobs([0, 12], [500, 500], 20)
     rows = np.r_[X, (X[which == 0][:doublets] + X[which == 1][:doublets]) / 2]
-    between = find_clusters(graph_of(rows), Threads()).between
+    between = find_clusters(neighbours_of(rows), Threads()).between
     assert roc_auc_score(np.arange(len(rows)) >= 1000, between) > 0.95
     assert 0 <= between.min() < between.max() <= 1
 
@@ -162,9 +163,7 @@ def test_doublets_lie_between_clusters_even_when_they_form_one(doublets):
 def test_any_number_of_threads_gives_the_same_bits():
     lists = neighbours_of(blobs([0, 5], [9000, 9000])[0])
     with open_threads(3) as several:
-        one, three = (
-            find_clusters(shared_neighbour_graph(lists, t), t) for t in (Threads(), several)
-        )
+        one, three = (find_clusters(lists, t) for t in (Threads(), several))
     np.testing.assert_array_equal(one.levels, three.levels)
     np.testing.assert_array_equal(one.between, three.between)
 
@@ -181,5 +180,5 @@ def test_effect_sizes_are_cohens(form):
 
     rest = [cohen(X[codes == g], X[codes != g]) for g in range(3)]
     other = [cohen(X[codes == g], X[codes == (g + 1) % 3]) for g in range(3)]
-    np.testing.assert_allclose(effect_sizes(moments, moments.of_the_rest()), rest)
+    np.testing.assert_allclose(effect_sizes(moments, moments.of_all_but(np.arange(3))), rest)
     np.testing.assert_allclose(effect_sizes(moments, moments.of_groups(np.array([1, 2, 0]))), other)

@@ -1,6 +1,7 @@
-"""The features that set each group apart, by effect size."""
+"""The means and variances of each group's features, and the effect sizes that follow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
@@ -46,14 +47,19 @@ class Moments:
         sizes = np.bincount(codes)[:, None].astype(np.float64)
         return cls(sizes, totals[0], totals[1], totals[2], np.asarray(origin))
 
-    def of_the_rest(self) -> "Moments":
-        """For each group, the sums over all other rows."""
-        rows, sums, squares, nonzero = (terms.sum(axis=0) - terms for terms in self._terms())
-        return Moments(rows, sums, squares, nonzero, self.origin)
-
     def of_groups(self, groups: Ints) -> "Moments":
         rows, sums, squares, nonzero = (terms[groups] for terms in self._terms())
         return Moments(rows, sums, squares, nonzero, self.origin)
+
+    def of_all_but(self, groups: Ints) -> "Moments":
+        """For each of these groups, the sums over all other rows."""
+        pairs = zip(self._totals, self._terms(), strict=True)
+        rows, sums, squares, nonzero = (total - terms[groups] for total, terms in pairs)
+        return Moments(rows, sums, squares, nonzero, self.origin)
+
+    @cached_property
+    def _totals(self) -> list[Doubles]:
+        return [terms.sum(axis=0) for terms in self._terms()]
 
     @property
     def means(self) -> Doubles:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging import criteria
+from tsnemble.judging.borders.significance import p_values
+from tsnemble.judging.borders.tables import heaviest
+from tsnemble.judging.borders.widths import Widths, territories, widths
 from tsnemble.numerics.arrays import Doubles, Flags, Ints, inlined, kernel
-from tsnemble.numerics.clusters.significance import LEVEL, p_values
-from tsnemble.numerics.clusters.widths import Widths, territories, widths
-from tsnemble.numerics.clusters.tables import heaviest
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,19 @@ def merge_rounds(graph: scipy.sparse.csr_array, codes: Ints) -> Iterator[Regions
         found = widths(graph, codes)
         every = np.arange(len(found.sizes))
         yield (regions := Regions(codes, found, p_values(found, every, found.border)))
-        if (hosts := _hosts(found, regions.p_values > LEVEL)) is None:
+        if (hosts := _hosts(found, regions.p_values > criteria.LEVEL)) is None:
             return
         codes = _renumbered(territories(graph, hosts[codes]))
 
 
-def islands(graph: scipy.sparse.csr_array, codes: Ints, bottleneck: float) -> Ints:
+def islands(graph: scipy.sparse.csr_array, territory: Ints) -> Ints:
     """The same merging for a map, where the eye and no test decides what is a gap.
 
-    A border stays if it is at most `bottleneck` of the inside. That is measured only once.
+    The insides are measured only once, which is quick.
     """
-    codes = patches(graph, territories(graph, codes))
+    codes = patches(graph, territory)
     found, merged = widths(graph, codes), np.arange(codes.max() + 1)
-    while (hosts := _hosts(found, found.border > bottleneck * found.inside)) is not None:
+    while (hosts := _hosts(found, found.border > criteria.BOTTLENECK * found.inside)) is not None:
         hosts = _renumbered(hosts)
         found, merged = found.merged(hosts), hosts[merged]
     return np.asarray(merged[codes])

@@ -8,15 +8,14 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
+from tsnemble.judging import criteria
+from tsnemble.judging.between import between_clusters
+from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.populations import merge_rounds
 from tsnemble.numerics.arrays import Floats, Ints
-from tsnemble.numerics.clusters.between import between_clusters
-from tsnemble.numerics.clusters.graph import LEAST_ROWS
-from tsnemble.numerics.clusters.populations import merge_rounds
-from tsnemble.numerics.clusters.significance import GAP
 from tsnemble.numerics.threads import Threads
 
 _RESOLUTION = 3.0  # high, since merging can undo a cut but cannot make one
-_LEVELS = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,12 @@ class Clusters:
     between: Floats  # (N,): see `between_clusters`
 
 
-def find_clusters(graph: scipy.sparse.csr_array, threads: Threads) -> Clusters:
-    """Cut the graph into far too many clusters, and merge those that no valley parts."""
+def find_clusters(neighbours: Ints, threads: Threads) -> Clusters:
+    """Cut the rows into far too many clusters, and merge those that no valley parts."""
+    graph = shared_neighbour_graph(neighbours, threads)
     (found,) = deque(merge_rounds(graph, leiden(graph, _RESOLUTION)), maxlen=1)
     levels, count = [found.codes], len(found.widths.sizes)
-    for openness in _LEVELS:
+    for openness in criteria.HIERARCHY:
         fewer, parents = connected_components(found.widths.openness() > openness)
         if 1 < fewer < count:
             levels.append(parents[found.codes])
@@ -56,4 +56,4 @@ def leiden(graph: scipy.sparse.csr_array, resolution: float) -> Ints:
 def _by_size(codes: Ints) -> Ints:
     sizes = np.bincount(codes)
     ranks = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)
-    return np.where(sizes < LEAST_ROWS, np.int32(-1), ranks)[codes]
+    return np.where(sizes < criteria.LEAST_ROWS, np.int32(-1), ranks)[codes]

@@ -3,10 +3,9 @@
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging import criteria
+from tsnemble.judging.borders.tables import tally
 from tsnemble.numerics.arrays import Flags, Ints
-from tsnemble.numerics.clusters.graph import LEAST_ROWS
-from tsnemble.numerics.clusters.significance import STRAYS
-from tsnemble.numerics.clusters.tables import tally
 
 
 class Homes:
@@ -24,10 +23,10 @@ class Homes:
         order = np.lexsort((-table.data, group))
         region, rows = table.indices[order], table.data[order]
         left = np.cumsum(sizes)[group] - (np.cumsum(rows) - rows)  # not in a larger home
-        home = left > STRAYS * sizes[group]
+        home = left > criteria.STRAYS * sizes[group]
         # A few of a large group's rows can still be much of a small region.
-        present = home | (rows >= STRAYS * areas[region])
-        enough = (rows >= LEAST_ROWS) | (left == sizes[group])
+        present = home | (rows >= criteria.STRAYS * areas[region])
+        enough = (rows >= criteria.LEAST_ROWS) | (left == sizes[group])
         self.main: Ints = region[firsts]
         self.in_majority: Flags = 2 * rows[firsts] > areas[self.main]
         self._homes, self._present = (

@@ -26,7 +26,7 @@ def tally(rows: Ints, columns: Ints) -> scipy.sparse.csr_array:
 
 
 def off_diagonal(table: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-    return table - scipy.sparse.diags_array(table.diagonal(), format="csr")
+    return table - scipy.sparse.diags_array(table.diagonal(), format="csr", dtype=table.dtype)
 
 
 def at(table: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> Doubles:

@@ -3,15 +3,15 @@
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging import criteria
+from tsnemble.judging.borders.tables import at
+from tsnemble.judging.borders.widths import Widths
 from tsnemble.numerics.arrays import Floats, Ints, kernel
-from tsnemble.numerics.clusters.significance import GAP
-from tsnemble.numerics.clusters.tables import at
-from tsnemble.numerics.clusters.widths import Widths
 from tsnemble.numerics.threads import Threads, blocks
 
 _STEPS = 3  # doublets of one kind are each other's neighbours, so one step would not leave them
 _KEPT = 4  # clusters for each row, which keeps the work linear however many there are
-_HALF_OPEN = GAP / 4  # two clusters with this openness count as half separate
+_HALF_OPEN = criteria.GAP / 4  # two clusters with this openness count as half separate
 _BLOCK_ROWS = 8192
 
 

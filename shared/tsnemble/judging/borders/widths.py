@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging.borders.tables import links_between, off_diagonal
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.clusters.tables import links_between, off_diagonal
 
 _SURVIVAL = 0.3  # the chance that the walk which measures depth takes another step
 _PASSES = 2

@@ -3,12 +3,11 @@
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging.borders.islets import own_neighbours
 from tsnemble.numerics.arrays import Floats, Ints, kernel
-from tsnemble.numerics.clusters.islets import own_neighbours
 from tsnemble.numerics.threads import Threads, blocks
 
 NEIGHBOURS = 30
-LEAST_ROWS = 5  # a smaller group is not judged, and counts against no other
 _ONE_WAY = 0.05  # the weight of a link that is not returned, beside that of one that is
 _SHARPNESS = 1.5  # the power of the shared neighbours
 _HUB_DAMPING = 0.25  # the power of a row's degree that its links are divided by
@@ -31,7 +30,7 @@ def shared_neighbour_graph(neighbours: Ints, threads: Threads) -> scipy.sparse.c
     n, k = lists.shape
     halves = np.empty((n, k), np.float32)
     threads.map(lambda start, stop: _weigh(lists, start, stop, halves), blocks(n, _BLOCK_ROWS))
-    own = own_neighbours(lists, LEAST_ROWS)
+    own = own_neighbours(lists)
     halves[(np.arange(k) >= own[:, None]) | (own[lists] != own[:, None])] *= _FROM_ISLET
     starts = np.arange(0, n * k + 1, k, dtype=np.int32 if 2 * n * k < 2**31 else np.int64)
     graph = scipy.sparse.csr_array((halves.ravel(), lists.ravel(), starts), (n, n))

@@ -6,15 +6,13 @@ from itertools import chain
 import numpy as np
 import scipy.sparse
 
+from tsnemble.judging import criteria
+from tsnemble.judging.borders.homes import Homes
+from tsnemble.judging.borders.populations import merge_rounds
+from tsnemble.judging.borders.significance import p_values
+from tsnemble.judging.borders.tables import alone, at, links_between
+from tsnemble.judging.borders.widths import Widths
 from tsnemble.numerics.arrays import Doubles, Flags, Ints
-from tsnemble.numerics.clusters.graph import LEAST_ROWS
-from tsnemble.numerics.clusters.homes import Homes
-from tsnemble.numerics.clusters.populations import merge_rounds
-from tsnemble.numerics.clusters.significance import GAP, LEVEL, MIXED, p_values
-from tsnemble.numerics.clusters.tables import alone, at, links_between
-from tsnemble.numerics.clusters.widths import Widths
-
-RELATIONS = "gap", "valley", "continuum", "mixed"
 
 
 @dataclass(frozen=True)
@@ -23,13 +21,18 @@ class Relations:
 
     a: Ints  # (P,)
     b: Ints  # (P,)
-    relation: Ints  # (P,): an index into `RELATIONS`
+    relation: Ints  # (P,): an index into `criteria.RELATIONS`
     p_value: Doubles  # (P,)
     links: Doubles  # (P,): their summed weight
     distinct: Flags  # (G,): a valley or a gap parts it from every other group
     apart: Flags  # (G,): a gap does
     population: Ints  # (G,): the one that holds the most of its rows
     openness: Doubles  # (G,): its territory's border ÷ its inside, at most 1
+
+    @property
+    def unparted(self) -> Flags:
+        """(P,): no border was detected between the two."""
+        return self.relation >= criteria.RELATIONS.index("continuum")
 
 
 def relate(graph: scipy.sparse.csr_array, codes: Ints) -> Relations:
@@ -52,14 +55,14 @@ def relate(graph: scipy.sparse.csr_array, codes: Ints) -> Relations:
     found, ends = regions.widths, (homes.main[a], homes.main[b])
     faces = _with_thinner_faces(found.links)
     parted = np.maximum(*(p_values(found, x, at(faces, x, y)) for x, y in (ends, ends[::-1])))
-    p_value = np.where(together, np.where(last_test > LEVEL, last_test, 1), parted)
-    valleys = scipy.sparse.diags_array(1 / np.maximum(found.inside, 1e-300)) @ faces > GAP
+    p_value = np.where(together, np.where(last_test > criteria.LEVEL, last_test, 1), parted)
+    valleys = scipy.sparse.diags_array(1 / np.maximum(found.inside, 1e-300)) @ faces > criteria.GAP
     adjoining = homes.adjoining(valleys + valleys.T)
     between = at(links, a, b)
-    mixed = _assortativity(links.diagonal()[a], links.diagonal()[b], between) < MIXED
+    mixed = _assortativity(links.diagonal()[a], links.diagonal()[b], between) < criteria.MIXED_BELOW
     relation = np.where(together, 2 + mixed, at(adjoining, a, b) > 0)
 
-    judged = np.bincount(codes) >= LEAST_ROWS
+    judged = np.bincount(codes) >= criteria.LEAST_ROWS
     distinct = judged & (judged.sum() > 1) & alone(homes.together(), judged) & homes.in_majority
     apart = distinct & alone(adjoining, judged)
     openness = _openness(first.widths, Homes(codes, first.codes))

@@ -1,0 +1,85 @@
+"""All that the data and the maps say of some labelled groups, before any verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from tsnemble.judging import criteria
+from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.relations import Relations, relate
+from tsnemble.judging.borders.tables import heaviest, off_diagonal, tally
+from tsnemble.judging.pieces import cut_in_data
+from tsnemble.judging.surveys import Survey, survey
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
+from tsnemble.numerics.threads import Threads
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of G groups, from the data and from R maps."""
+
+    sizes: Ints  # (G,)
+    data: Relations
+    own_share: Doubles  # (G,): of its rows' neighbours in the data, those in the group
+    closest: Ints  # (G,): the group that it has the most links to in the data, or −1
+    clusters: scipy.sparse.csr_array  # (G, C + 1): its rows in no found cluster, and in each
+    surveys: list[Survey]
+    parted: Flags  # (R, G): the map has it in pieces that are separate in the data
+    unrelated: Flags  # (R, G): and that are not merely its sub-clusters
+
+    @classmethod
+    def gather(
+        cls,
+        codes: Ints,
+        neighbours: Ints,
+        levels: Ints,
+        maps: list[tuple[Floats, Flags]],
+        threads: Threads,
+    ) -> "Evidence":
+        """`maps` come with the rows that each was optimised on. `levels` are the found clusters."""
+
+        def look(y: Floats, sampled: Flags) -> tuple[Survey, Flags, Flags]:
+            found = survey(y, sampled, codes, threads)
+            return found, *cut_in_data(found, codes, neighbours, levels)
+
+        with threads.alongside(look, maps) as looks:
+            data = relate(shared_neighbour_graph(neighbours, threads), codes)
+            own_share, closest = neighbouring_groups(neighbours, codes)
+        surveys, parted, unrelated = zip(*looks, strict=True)
+        seen = list(surveys), np.stack(parted), np.stack(unrelated)
+        return cls(np.bincount(codes), data, own_share, closest, tally(codes, levels[0] + 1), *seen)
+
+    def on_maps(self, name: str) -> NDArray[Any]:
+        """(R, G): a field of every survey."""
+        return np.stack([getattr(found, name) for found in self.surveys])
+
+    @property
+    def by_chance(self) -> Doubles:
+        """The `own_share` of a label that was given at random."""
+        return np.asarray((self.sizes - 1) / (self.sizes.sum() - 1))
+
+    @cached_property
+    def held_clusters(self) -> list[list[int]]:
+        """For each group, the found clusters that hold much of it, or that it is most of."""
+        table = self.clusters.tocoo()
+        held = table.data >= criteria.STRAYS * self.sizes[table.row]
+        held |= 2 * table.data > self.clusters.sum(axis=0)[table.col]
+        held &= (table.data >= criteria.LEAST_ROWS) & (table.col > 0)
+        ends = np.cumsum(np.bincount(table.row[held], minlength=len(self.sizes)))
+        return [sorted(part.tolist()) for part in np.split(table.col[held] - 1, ends[:-1])]
+
+
+def neighbouring_groups(neighbours: Ints, codes: Ints) -> tuple[Doubles, Ints]:
+    """Each group's share of own neighbours, and the other that it has the most links to, or −1."""
+    sizes, k = np.bincount(codes), min(criteria.DATA_NEIGHBOURS, neighbours.shape[1])
+    # A small group has few of its own to find.
+    counts = np.where(sizes < criteria.LEAST_ROWS, k, np.minimum(2 * sizes // 3, k))
+    near = codes[neighbours[:, :k]]
+    rows, columns = np.nonzero((near != codes[:, None]) & (np.arange(k) < counts[codes, None]))
+    every = np.arange(len(sizes))
+    outward = off_diagonal(tally(np.r_[every, codes[rows]], np.r_[every, near[rows, columns]]))
+    return 1 - outward.sum(axis=1) / (sizes * counts), heaviest(outward + outward.T)
