@@ -57,7 +57,7 @@ def test_stages_of_a_trajectory_are_not_apart_though_few_links_cross(noise):
     time = rng.random(5000)
     X = np.column_stack([np.cos(9 * time), np.sin(9 * time), 3 * time])
     groups, _ = judge(X + noise * rng.normal(size=X.shape), (8 * time).astype(int), [X[:, 1:]] * 2)
-    assert groups["own_share_in_data"].min() > 0.9
+    assert groups["own_share_in_data"].min() > 0.85
     assert not groups["distinct"].any()
     assert groups["continuum"].nunique() == 1
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import graspologic_native
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.judging import criteria
@@ -25,7 +26,7 @@ class Clusters:
     Each further level joins some clusters of the one before, and still has two or more.
     """
 
-    levels: Ints  # (L, N), the finest first: 0 is the largest cluster, and −1 is none
+    levels: NDArray[np.int32]  # (L, N), the finest first: 0 is the largest cluster, and −1 is none
     between: Floats  # (N,): see `between_clusters`
 
 
@@ -53,7 +54,7 @@ def leiden(graph: scipy.sparse.csr_array, resolution: float) -> Ints:
     return np.fromiter(map(found.get, range(n)), np.int32, n)
 
 
-def _by_size(codes: Ints) -> Ints:
+def _by_size(codes: Ints) -> NDArray[np.int32]:
     sizes = np.bincount(codes)
     ranks = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)
     return np.where(sizes < criteria.LEAST_ROWS, np.int32(-1), ranks)[codes]

@@ -28,6 +28,7 @@ LEVEL = 0.05  # the chance of any false border in a data set
 GAP = 0.1  # a border with at most this openness is a gap, and a more open one a valley
 HIERARCHY = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
 FALSE_ISLETS = LEVEL / 2  # the share of islets that may be chance
+SHUT = 1e-4  # a border of less openness is an islet's, or has no links to speak of
 
 # The test's null distribution, fitted to slices of data with no clusters. Widths are in rows.
 SPREAD = 0.235  # the standard deviation of the root of a width

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from tsnemble.dataset import Matrix
 from tsnemble.grouping import Grouping
@@ -33,32 +34,45 @@ class Features:
 def marker_table(
     features: Features, grouping: Grouping, neighbours: Ints, threads: Threads
 ) -> pd.DataFrame:
-    """Each group's top features against the `rest` of the rows, and against its `closest` group."""
+    """Each group's top features against the `rest` of the rows, and against its `closest` group.
+
+    That is the one with the most links to it or, if there are none, with the nearest mean.
+    """
     sizes, closest = np.bincount(grouping.codes), neighbouring_groups(neighbours, grouping.codes)[1]
     largest = np.argsort(-sizes, kind="stable")[: _MOST_VALUES // features.matrix.shape[1] + 1]
-    kept = np.sort(largest[(sizes[largest] >= criteria.LEAST_ROWS) & (len(sizes) > 1)])
+    kept = np.sort(largest[(sizes[largest] >= criteria.LEAST_ROWS)])
     places = np.full(len(sizes) + 1, len(kept))  # the other groups are pooled, and so is −1
     places[kept] = np.arange(len(kept))
     moments = Moments.of(features.matrix, places[grouping.codes], threads)
 
     named, parts = kept[kept < len(grouping.names)], []
-    for start, stop in blocks(len(named), _BLOCK_GROUPS):
+    nouns, means = np.array(grouping.nouns, object), moments.means[: len(kept)]
+    for start, stop in blocks(len(named) if len(kept) > 1 else 0, _BLOCK_GROUPS):
         groups = named[start:stop]
-        paired = groups[places[closest[groups]] < len(kept)]
-        for against, some, theirs in [
-            ("rest", groups, moments.of_all_but(places[groups])),
-            ("closest", paired, moments.of_groups(places[closest[paired]])),
+        ours, others = places[groups], places[closest[groups]]
+        unlinked = others == len(kept)
+        others[unlinked] = _nearest_by_means(means, ours[unlinked])
+        for against, texts, theirs in [
+            ("rest", np.full(len(groups), "the rest", object), moments.of_all_but(ours)),
+            ("closest", nouns[kept[others]], moments.of_groups(others)),
         ]:
-            table = _top_features(moments.of_groups(places[some]), theirs)
-            parts.append(table.assign(label=some[table["label"]], against=against))
+            table = _top_features(moments.of_groups(ours), theirs)
+            rows = table["label"].to_numpy()
+            parts.append(table.assign(label=groups[rows], against=against, other=texts[rows]))
     if not parts:
-        return pd.DataFrame(columns=["label", "against", "feature", "effect"])
+        return pd.DataFrame(columns=["label", "against", "other", "feature", "effect"])
     table = pd.concat(parts).sort_values("label", kind="stable", ignore_index=True)
     names = features.names or [f"feature {n}" for n in range(features.matrix.shape[1])]
     return table.assign(
         label=pd.Index(grouping.names)[table["label"]],
         feature=np.array(names, object)[table["feature"]],
     )
+
+
+def _nearest_by_means(means: Doubles, groups: Ints) -> Ints:
+    distances = cdist(means[groups], means)
+    distances[np.arange(len(groups)), groups] = np.inf
+    return np.asarray(distances.argmin(axis=1))
 
 
 def _top_features(ours: Moments, theirs: Moments) -> pd.DataFrame:
@@ -75,4 +89,4 @@ def _top_features(ours: Moments, theirs: Moments) -> pd.DataFrame:
         "other_nonzero": theirs.nonzero / theirs.rows,
     }
     picked = {name: values[group, feature] for name, values in measures.items()}
-    return pd.DataFrame({"label": group, "against": "", "feature": feature, **picked})
+    return pd.DataFrame({"label": group, "against": "", "other": "", "feature": feature, **picked})

@@ -116,7 +116,7 @@ class _Paint:
         groupings, scales = groupings_of(result), scales_of(result)
         if color == "cluster" and result.clusters is not None:  # even if there is only one
             groupings[color] = Grouping.of_clusters(result.clusters)
-        choices = [*groupings, *scales]
+        choices = sorted([*scales, *groupings], key=lambda name: name != "label")
         if (color := color or first_colouring(groupings, scales)) not in choices:
             raise InputError(f"color must be one of {', '.join(choices)}, but is {color!r}.")
         if scale := scales.get(color):

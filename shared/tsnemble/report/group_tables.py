@@ -49,12 +49,12 @@ def _markers(markers: pd.DataFrame | None, labels: pd.Series) -> list[dict[str, 
     lines: dict[Any, dict[str, str]] = {label: {} for label in labels}
     if markers is not None:
         strong = markers[markers["label"].isin(labels) & (markers["effect"].abs() >= _LEAST_EFFECT)]
-        for (label, against), rows in strong.groupby(["label", "against"], sort=False):
+        for (label, other), rows in strong.groupby(["label", "other"], sort=False):
             ranked = list(zip(rows["feature"], rows["effect"], strict=True))
             higher = [pair for pair in ranked if pair[1] > 0][:_MOST_HIGHER]
             lower = [pair for pair in reversed(ranked) if pair[1] < 0][:_MOST_LOWER]
             texts = (f"{shortened(name, 40)} ({effect:+.1f})" for name, effect in higher + lower)
-            lines[label][against] = ", ".join(texts).replace("(-", "(−")
+            lines[label][other] = ", ".join(texts).replace("(-", "(−")
     return list(lines.values())
 
 

@@ -11,7 +11,7 @@ NEIGHBOURS = 30
 _ONE_WAY = 0.05  # the weight of a link that is not returned, beside that of one that is
 _SHARPNESS = 1.5  # the power of the shared neighbours
 _HUB_DAMPING = 0.25  # the power of a row's degree that its links are divided by
-_FROM_ISLET = 1e-3  # the weight that is left to a link between an islet and a stranger
+_FROM_ISLET = 1e-6  # the weight that is left to a link between an islet and a stranger
 _BLOCK_ROWS = 8192
 
 

@@ -14,14 +14,14 @@ def own_neighbours(lists: Ints) -> Ints:
     """For each row, how many of its neighbours are in its islet: all of them, if it has none.
 
     An islet is m rows whose m − 1 nearest neighbours are one another. Chance
-    makes them most often on a line, where one starts at any row with probability 3^(1 − m). The
-    smallest m that is believed follows from that by Benjamini and Hochberg's rule (1995).
+    makes them most often on a line, where one starts at any row with probability 3^(1 − m). A size
+    is believed if chance explains only a small share of the islets of about that size.
     """
     n, k = lists.shape
     tags = np.random.default_rng(0).integers(2**63, size=n, dtype=np.uint64)
     rows, sizes = np.nonzero(_closed(lists, tags, criteria.LEAST_ROWS))
     m = np.arange(k + 1)
-    found = np.cumsum((np.bincount(sizes, minlength=k + 1) / np.maximum(m, 1))[::-1])[::-1]
+    found = np.convolve(np.bincount(sizes, minlength=k + 1) / np.maximum(m, 1), np.ones(5))[2:-2]
     believed = sizes >= m[n * 3.0 ** (1 - m) <= criteria.FALSE_ISLETS * found].min(initial=k + 1)
     counts = np.full(n, k, np.uint8)
     np.minimum.at(counts, rows[believed], (sizes[believed] - 1).astype(np.uint8))

@@ -30,7 +30,8 @@ def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
     spread = criteria.SPREAD * np.sqrt(max(NEIGHBOURS / k, 1)) * crowding
     z = (np.sqrt(inside) - np.sqrt(borders / _null_openness(inside, sizes))) / spread
     tests = max((found.links.nnz + (found.sizes.sum() / NEIGHBOURS) ** 2) / 2, 1)
-    return np.where(sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * ndtr(-z), 1))
+    most = np.where(borders <= criteria.SHUT * inside, criteria.FALSE_ISLETS, 1)
+    return np.where(sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * ndtr(-z), most))
 
 
 def _null_openness(inside: Doubles, sizes: Ints) -> Doubles:
