@@ -137,7 +137,7 @@ def test_another_map_is_faulted_for_what_it_joins_and_cuts():
 
 def test_a_thousand_labels():
     X, which = blobs(20 * np.arange(1000), [12] * 1000)
-    assert set(judge(X, which, [X] * 2)[0]["verdict"]) == {"apart"}
+    assert judge(X, which, [X] * 2)[0]["apart"].all()
     shuffled = judgement(X, np.random.default_rng(0).permutation(which), [X] * 2).tables
     assert not shuffled.groups["distinct"].any()
     assert set(shuffled.groups["verdict"]) == {"mixed"}

@@ -41,6 +41,7 @@ def _borders(grouping: Grouping, evidence: Evidence) -> Iterator[list[_Border]]:
     data, nouns = evidence.data, grouping.nouns
     group, other = np.r_[data.a, data.b], np.r_[data.b, data.a]
     relation, p_value, links = (np.tile(x, 2) for x in (data.relation, data.p_value, data.links))
+    relation = np.minimum(relation, criteria.RELATIONS.index("continuum"))  # mixed reads the same
     kept = np.flatnonzero(evidence.sizes[other] >= criteria.LEAST_ROWS)
     kept = kept[np.argsort(group[kept], kind="stable")]
     for pairs in np.split(kept, np.searchsorted(group[kept], np.arange(1, len(evidence.sizes)))):
@@ -65,8 +66,8 @@ def _in_data(row: Any, borders: list[_Border], chance: float, tested: bool) -> s
     if not row.distinct:
         if borders[0].relation in ("gap", "valley"):
             return "shares its place in the data with groups that are too small to judge"
-        how = "is mixed with" if borders[0].relation == "mixed" else "has no detectable border with"
-        return f"{how} {others} in the data{_p(min(p_values), len(borders), '≥') * tested}"
+        proof = _p(min(p_values), len(borders), "≥") * tested
+        return f"has no detectable border with {others} in the data{proof}"
     proof = _p(max(p_values), len(borders), "≤") * tested
     if row.apart_in_data:
         return f"is parted from all others by a gap in the data{proof}"
@@ -104,8 +105,8 @@ def _on_maps(row: Any, size: int, found: bool) -> Iterator[str]:
         yield f"{broken}, and the pieces are separate in the data too."
     elif row.verdict == "torn":
         yield f"{broken}, though it is one population in the data."
-    elif row.n_clusters > 1 and not found:
-        kind = "has {} sub-clusters" if row.distinct else "spans {} of the found clusters"
-        yield f"It {kind.format(row.n_clusters)}."
     else:
         yield f"{claim('is one piece', 'is not one piece', row.one_piece)}."
+    if row.n_clusters > 1 and row.verdict != "split" and not found:
+        kind = "has {} sub-clusters" if row.distinct else "spans {} of the found clusters"
+        yield f"It {kind.format(row.n_clusters)}."

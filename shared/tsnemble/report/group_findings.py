@@ -52,7 +52,8 @@ def _headline(groups: pd.DataFrame) -> str:
     if not (distinct := int(groups["distinct"].sum())):
         return f"None of {count:,} groups is distinct in the data."
     some = "All" if distinct == count else f"{distinct:,} of"
-    also = f", and {apart:,} of them {stand} apart" if distinct > 1 else ", and it stands apart"
+    which = f"{apart:,} of them" if apart < distinct else "they" if apart > 1 else "it"
+    also = f", and {which} {stand} apart"
     verb = "is" if distinct == 1 else "are"
     return f"{some} {count:,} groups {verb} distinct in the data{also * bool(apart)}."
 
