@@ -13,7 +13,7 @@ class Homes:
 
     Attributes:
         main: (G,), the region that holds the most of each group's rows.
-        in_majority: (G,), whether the group makes up most of that region.
+        in_majority: (G,), whether it makes up most of that region, and is mostly at home.
     """
 
     def __init__(self, codes: Ints, regions: Ints) -> None:
@@ -28,7 +28,8 @@ class Homes:
         present = home | (rows >= criteria.STRAYS * areas[region])
         enough = (rows >= criteria.LEAST_ROWS) | (left == sizes[group])
         self.main: Ints = region[firsts]
-        self.in_majority: Flags = 2 * rows[firsts] > areas[self.main]
+        at_home = np.bincount(group, rows * (home & enough))
+        self.in_majority: Flags = (2 * rows[firsts] > areas[self.main]) & (2 * at_home > sizes)
         self._homes, self._present = (
             scipy.sparse.csr_array((np.ones(kept.sum()), (group[kept], region[kept])), table.shape)
             for kept in (home & enough, present & enough)
