@@ -19,16 +19,19 @@ def make(tool, cores, options):
         if options.get("n_components") == 3:
             options["negative_gradient_method"] = "bh"  # its FFT stops at two dimensions
         return lambda X: {"map": np.array(TSNE(**options).fit(X))}
-    if tool == "ensemble":
-        from tsnemble import EnsembleTSNE
+    if tool == "PaCMAP":
+        from pacmap import PaCMAP
 
-        def fit(X):
-            result = EnsembleTSNE(**options).fit(X).result_
-            repeats = {f"repeat-{r}": y for r, y in enumerate(result.repeats)}
-            return {"map": result.embedding, "best": result.maps["best"], **repeats}
+        return lambda X: {"map": PaCMAP(random_state=0).fit_transform(X)}
+    if tool == "DREAMS":
+        from manifolds_rs import DREAMS
 
-        return fit
-    if tool == "tsnemble":
+        return lambda X: {"map": DREAMS(seed=0).fit_transform(X)}
+    if tool == "UMAP":
+        from umap import UMAP as TSNE
+    elif tool == "ensemble":
+        from tsnemble import EnsembleTSNE as TSNE
+    elif tool == "tsnemble":
         from tsnemble import TSNE
     elif tool == "scikit-learn":
         from sklearn.manifold import TSNE
@@ -42,6 +45,9 @@ def make(tool, cores, options):
 def main(tool, source, target, options):
     X, options = np.load(source), json.loads(options)
     cores, runs = options.pop("cores"), options.pop("runs")
+    if not runs:  # only the map is wanted
+        np.savez(target, **make(tool, cores, options)(X))
+        return
     # Warm up on enough rows to take the same code path. Only ours and h2pack compile anything.
     compiles = tool in ("tsnemble", "ensemble", "tsne-h2pack")
     make(tool, cores, options)(X[: 12_000 if compiles else 300])

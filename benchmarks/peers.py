@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from functools import cache
 from pathlib import Path
 
 import data
@@ -46,12 +47,17 @@ CASES = {
 }
 
 
-def peers_python():
+def peers_python(packages=(*PEERS, "pynndescent")):
     python = HERE / ".peers/bin/python"
     if not python.exists():
         venv.create(HERE / ".peers", with_pip=True, symlinks=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS, "pynndescent"], check=True)
+    _install(python, *packages)
     return python
+
+
+@cache
+def _install(python, *packages):
+    subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
 
 
 def measure(case, X, scratch):
@@ -69,11 +75,7 @@ def measure(case, X, scratch):
         row = {"case": case, "tool": name, **json.loads(printed.splitlines()[-1])}
         if not limit:
             with np.load(target) as maps:
-                scores = {key: scorer.score(y) for key, y in maps.items()}
-            row |= scores.pop("map")
-            if best := scores.pop("best", None):
-                row |= {f"best_{key}": value for key, value in best.items()}
-                row["worst_cost"] = max(repeat["cost"] for repeat in scores.values())
+                row |= scorer.score(maps["map"])
         print(row, flush=True)
         yield row
 
