@@ -48,11 +48,12 @@ def load(name, folder):
 
 
 class Measures:
-    """Layout and repeatability are over all pairs of 1,500 random rows."""
+    """Layout is over all pairs of 1,500 random rows, and the mean of five such samples."""
 
     def __init__(self, X):
-        self.scorer, self.rows = Scorer(X), np.random.default_rng(0).permutation(len(X))[:1500]
-        self.ranks = rankdata(pdist(X[self.rows]))
+        samples = [np.random.default_rng(seed).permutation(len(X))[:1500] for seed in range(5)]
+        self.scorer, self.rows = Scorer(X), samples[0]
+        self.ranks = [(rows, rankdata(pdist(X[rows]))) for rows in samples]
 
     def of(self, maps):
         table = pd.DataFrame(map(self._of_one, maps))
@@ -68,9 +69,18 @@ class Measures:
             "recall@10": (both[:, 1:] == both[:, :-1]).sum() / on_map.size,
             "recall@40": scores["recall"],
             "cost": scores["cost"],
-            "layout": np.corrcoef(self.ranks, rankdata(pdist(Y[self.rows])))[0, 1],
+            "layout": np.mean(
+                [np.corrcoef(ranks, _ranks(pdist(Y[rows])))[0, 1] for rows, ranks in self.ranks]
+            ),
             "reach": radii.max() / np.sqrt(np.mean(radii**2)),
         }
+
+
+def _ranks(distances):
+    """Quicker than `rankdata`, and a map has next to no ties."""
+    ranks = np.empty(len(distances))
+    ranks[distances.astype(np.float32).argsort()] = np.arange(len(distances))
+    return ranks
 
 
 def by_peer(tool, X):
@@ -78,7 +88,7 @@ def by_peer(tool, X):
         np.save(source := Path(scratch, "X.npy"), X)
         target, options = Path(scratch, "map.npz"), json.dumps({"cores": 2, "runs": 0})
         command = [peers_python(PEERS.values()), HERE / "fit_one.py", tool, source, target, options]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, capture_output=True)
         return np.load(target)["map"]
 
 

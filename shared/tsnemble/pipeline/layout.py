@@ -21,7 +21,6 @@ from tsnemble.pipeline.preparation import neighbours_of
 
 _SAMPLE_ROWS = 1_000
 _LEAST_PILOT_PERPLEXITY = 10.0
-_START_SMOOTHING = 3.0  # so that the parts of one cluster start together
 _SCATTER = 0.1  # of a patch's rows round its place, in a start whose radius is 1
 
 
@@ -36,8 +35,8 @@ class Layout:
         return replace(self, patches=self.patches.among(sampled), places=self.places[kept])
 
     def start(self, seed: int) -> Floats:
-        """Every row at random near the place of its patch."""
-        places = (self.patches.smoothing(_START_SMOOTHING) @ self.places)[self.patches.of_rows]
+        """Every row at random near the place of its patch, with linked patches drawn together."""
+        places = (self.patches.smoothing @ self.places)[self.patches.of_rows]
         scattered = np.random.default_rng(seed).normal(places / (radius(places) or 1), _SCATTER)
         return (1e-4 * scattered).astype(np.float32)
 

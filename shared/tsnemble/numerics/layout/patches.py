@@ -13,6 +13,7 @@ from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.threads import Threads, blocks
 
 _MOST_PATCHES, _FEWEST_PATCHES, _ROWS_PER_PATCH = 100, 20, 10
+_SMOOTHING = 24.0  # τ
 _LLOYD_STEPS = 5
 _LINKS_PER_ROW = 20
 
@@ -55,12 +56,13 @@ class Patches:
         pairs = np.ix_(kept, kept)
         return Patches(of_rows.astype(np.int32), self.squared[pairs], self.links[pairs])
 
-    def smoothing(self, tau: float) -> Doubles:
+    @property
+    def smoothing(self) -> Doubles:
         """(M + τL)⁻¹ M, which averages over linked patches. M has their shares, and L is the
         Laplacian of the links."""
         links, masses = self.links + self.links.T, np.diag(self.shares)
         laplacian = np.diag(links.sum(axis=1)) - links
-        return np.asarray(np.linalg.solve(masses + tau * laplacian, masses), np.float64)
+        return np.asarray(np.linalg.solve(masses + _SMOOTHING * laplacian, masses), np.float64)
 
     @property
     def shares(self) -> Doubles:

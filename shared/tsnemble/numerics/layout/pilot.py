@@ -21,13 +21,14 @@ from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.schedule import pilot_schedule
 from tsnemble.numerics.threads import Threads
 
-_FULL_WEIGHT = 8.0
-_BUDGET = 0.031  # the share by which the full weight may raise the cost
+_FULL_WEIGHT = 7.5
+_BUDGET = 0.042  # the share by which the full weight may raise the cost
 # The cost grows about as the root of the weight, so 2 would keep to the budget. But what is far
 # over it is being torn, which shows on the map well before it does in the cost.
-_BACKING_OFF = 3.5
+_BACKING_OFF = 6
 _TRIES = 2  # since one map may be unlucky
 _LOW_COST = 0.1  # that of a nearly perfect map, against which any rise would look large
+_SHORTER = 0.65  # links this much shorter than the sample's still bear what those did
 _DETOUR = 2.5
 _MOST_DETOURS = 0.02  # of all pairs; clustered data has under 0.005, and a Swiss roll 0.25
 _FIRM = 0.25  # of the links between a typical patch and its closest partner
@@ -52,7 +53,7 @@ def relative_strength(whole: Patches, sample: Patches) -> float:
     distances = sample.distances
     distances = np.minimum(distances, np.quantile(distances, 0.9))  # or far outliers would decide
     ours, theirs = ((patches.links * distances).sum() for patches in (whole, sample))
-    return float(ours / theirs) if 0 < ours < theirs else 1.0
+    return float(ours / (_SHORTER * theirs)) if 0 < ours < _SHORTER * theirs else 1.0
 
 
 def bearable_weight(

@@ -16,7 +16,6 @@ from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, k
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.stress import Stress, gradient
 
-_SMOOTHING = 30.0  # τ
 _WALL = 1.8, 2.2  # in radii of the map: where the force starts to give way, and where it has
 _INWARD = 0.05
 _SOFTENING = 0.2  # keeps the term no stiffer than the links while the map is still small
@@ -29,7 +28,7 @@ class LayoutTerm:
     def __init__(self, patches: Patches, weight: float, order: Ints) -> None:
         self._of_rows, self._stress = patches.of_rows[order], Stress(patches)
         heeded = np.minimum(patches.shares * len(patches.shares), 1)
-        self._smoothing = (patches.smoothing(_SMOOTHING) * heeded).astype(np.float32)
+        self._smoothing = (patches.smoothing * heeded).astype(np.float32)
         self._numbers = np.array([weight, _SOFTENING, *_WALL], np.float32)
         self._means, self._calls = np.zeros((4, len(heeded)), np.float32), 0
 
