@@ -5,40 +5,36 @@ from typing import Self
 
 import numpy as np
 
+from tsnemble.numerics.affinities.building import sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Flags, Floats, Ints
-from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.layout.patches import Patches
-from tsnemble.numerics.layout.pilot import bearable_weight, is_rolled_up, relative_strength
-from tsnemble.numerics.layout.stress import Stress
+from tsnemble.numerics.layout.pilot import Pilot, is_rolled_up, relative_strength
 from tsnemble.numerics.layout.term import LayoutTerm
 from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.neighbours.precomputed import is_graph
 from tsnemble.numerics.neighbours.spaces import Space, smallest
+from tsnemble.numerics.optimiser.initialization import scattered_start
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams, linked_neighbours
 from tsnemble.pipeline.preparation import neighbours_of
 
 _SAMPLE_ROWS = 1_000
 _LEAST_PILOT_PERPLEXITY = 10.0
-_SCATTER = 0.1  # of a patch's rows round its place, in a start whose radius is 1
 
 
 @dataclass(frozen=True)
 class Layout:
     weight: float
     patches: Patches
-    places: Floats  # (K, d): the patches' arrangement of least stress
+    places: Floats  # (K, d): where the patches settled on a small map
 
     def among(self, sampled: Flags) -> Self:
         kept = np.unique(self.patches.of_rows[sampled])
         return replace(self, patches=self.patches.among(sampled), places=self.places[kept])
 
     def start(self, seed: int) -> Floats:
-        """Every row at random near the place of its patch, with linked patches drawn together."""
-        places = (self.patches.smoothing @ self.places)[self.patches.of_rows]
-        scattered = np.random.default_rng(seed).normal(places / (radius(places) or 1), _SCATTER)
-        return (1e-4 * scattered).astype(np.float32)
+        return scattered_start(self.places[self.patches.of_rows], np.random.default_rng(seed))
 
     def term(self, affinities: PackedAffinities) -> LayoutTerm:
         return LayoutTerm(self.patches, self.weight, affinities.order)
@@ -86,8 +82,7 @@ def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) 
     patches = Patches.of(squared, neighbours.indices)
     if len(patches.shares) < 2:
         return None
-    layout = Layout(0, patches, Stress(patches).best_arrangement(params.n_components))
-    weight = params.layout_weight
-    if weight == "auto":
-        weight = bearable_weight(patches, layout.start, neighbours, perplexity, threads)
-    return replace(layout, weight=weight)
+    affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
+    pilot = Pilot(patches, affinities, params.n_components, threads)
+    weight = pilot.bearable_weight() if params.layout_weight == "auto" else params.layout_weight
+    return Layout(weight, patches, pilot.places(weight))

@@ -1,31 +1,31 @@
-"""What `layout_weight="auto"` is for this data: as much of the term as it bears.
+"""How much of the layout term this data bears, and where its patches then settle.
 
 Straight-line distances can be followed only so far before a trajectory or a cluster tears, and
 t-SNE's own cost shows when. So the weight is found by trial, on small maps of a sample.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components, shortest_path
 
-from tsnemble.numerics.affinities.building import sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.layout.patches import Patches
+from tsnemble.numerics.layout.stress import Stress
 from tsnemble.numerics.layout.term import LayoutTerm
-from tsnemble.numerics.neighbours.lists import Neighbours
 from tsnemble.numerics.optimiser.cost import cost_at_best_scale
 from tsnemble.numerics.optimiser.descent import descend
+from tsnemble.numerics.optimiser.initialization import scattered_start
 from tsnemble.numerics.optimiser.schedule import pilot_schedule
 from tsnemble.numerics.threads import Threads
 
-_FULL_WEIGHT = 7.5
+_FULL_WEIGHT = 7.0
 _BUDGET = 0.042  # the share by which the full weight may raise the cost
 # The cost grows about as the root of the weight, so 2 would keep to the budget. But what is far
 # over it is being torn, which shows on the map well before it does in the cost.
-_BACKING_OFF = 6
+_BACKING_OFF = 5
 _TRIES = 2  # since one map may be unlucky
 _LOW_COST = 0.1  # that of a nearly perfect map, against which any rise would look large
 _SHORTER = 0.65  # links this much shorter than the sample's still bear what those did
@@ -56,24 +56,41 @@ def relative_strength(whole: Patches, sample: Patches) -> float:
     return float(ours / (_SHORTER * theirs)) if 0 < ours < _SHORTER * theirs else 1.0
 
 
-def bearable_weight(
-    patches: Patches,
-    start: Callable[[int], Floats],
-    neighbours: Neighbours,
-    perplexity: float,
-    threads: Threads,
-) -> float:
-    """Map the sample with no term and with the full weight, and see what that costs."""
-    affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
+class Pilot:
+    """Small maps of a sample, which start from its patches' arrangement of least stress."""
 
-    def cost(weight: float, seed: int) -> float:
-        term = LayoutTerm(patches, weight, affinities.order) if weight else None
-        y = descend(affinities, start(seed), pilot_schedule(), threads, term).embedding
-        return cost_at_best_scale(affinities, y, 1.0, threads)
+    def __init__(
+        self, patches: Patches, affinities: PackedAffinities, dims: int, threads: Threads
+    ) -> None:
+        self._patches, self._affinities, self._threads = patches, affinities, threads
+        # Smoothed, so that the parts of one cluster start together.
+        self._start = patches.smoothing @ Stress(patches).best_arrangement(dims)
+        self._maps: dict[float, list[tuple[float, Floats]]] = defaultdict(list)
 
-    plain = cost(0, 0)
-    allowed, rise = _BUDGET * max(plain, _LOW_COST), np.inf
-    for seed in range(_TRIES):
-        if (rise := min(rise, cost(_FULL_WEIGHT, seed) - plain)) <= allowed:
-            return _FULL_WEIGHT
-    return float(_FULL_WEIGHT * (allowed / rise) ** _BACKING_OFF)
+    def bearable_weight(self) -> float:
+        """Map the sample with no term and with the full weight, and see what that costs."""
+        plain = self._map(0)
+        allowed, rise = _BUDGET * max(plain, _LOW_COST), np.inf
+        for _ in range(_TRIES):
+            if (rise := min(rise, self._map(_FULL_WEIGHT) - plain)) <= allowed:
+                return _FULL_WEIGHT
+        return float(_FULL_WEIGHT * (allowed / rise) ** _BACKING_OFF)
+
+    def places(self, weight: float) -> Floats:
+        """The patches' centres, (K, d), on the best map at this weight."""
+        if not self._maps[weight]:
+            self._map(weight)
+        y, of_rows = min(self._maps[weight], key=lambda trial: trial[0])[1], self._patches.of_rows
+        sums = np.column_stack([np.bincount(of_rows, axis) for axis in y.T])
+        return np.asarray(sums / np.bincount(of_rows)[:, None], np.float32)
+
+    def _map(self, weight: float) -> float:
+        """Make one more, and return its cost."""
+        affinities, threads, made = self._affinities, self._threads, self._maps[weight]
+        start = scattered_start(
+            self._start[self._patches.of_rows], np.random.default_rng(len(made))
+        )
+        term = LayoutTerm(self._patches, weight, affinities.order) if weight else None
+        y = descend(affinities, start, pilot_schedule(), threads, term).embedding
+        made.append((cost_at_best_scale(affinities, y, 1.0, threads), y))
+        return made[-1][0]

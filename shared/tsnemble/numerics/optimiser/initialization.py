@@ -12,11 +12,16 @@ from tsnemble.numerics.simd import padded
 from tsnemble.numerics.threads import Threads
 
 _SPREAD = 1e-4
-_JITTER = 1e-3
+_JITTER, _SCATTER = 1e-3, 0.1  # in radii of the start
 
 
 def random_start(n: int, dims: int, rng: np.random.Generator) -> Floats:
     return rng.normal(0, _SPREAD, (n, dims)).astype(np.float32)
+
+
+def scattered_start(places: Floats | Doubles, rng: np.random.Generator) -> Floats:
+    """Each row at random near its place, which it may share with many others."""
+    return (_SPREAD * rng.normal(places / (radius(places) or 1), _SCATTER)).astype(np.float32)
 
 
 def pca_start(features: Matrix, dims: int, rng: np.random.Generator, threads: Threads) -> Floats:

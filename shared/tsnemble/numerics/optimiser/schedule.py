@@ -31,9 +31,10 @@ _FROM_NOISE: Course = [
 ]
 # A start that says something about the data would be wiped out by that.
 _FROM_A_START: Course = [(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)]
-# The arrangement is given, so the exaggeration only has to gather each cluster.
-_FROM_PATCHES: Course = [(0, 12, 0.95), (35, 12, 0.95), (95, 1, 0.95), (230, 1, 0.95)]
-_PILOT_ITERATIONS = 200
+_PILOT: Course = [(0, 12, 0.95), (35, 12, 0.95), (90, 1, 0.95), (200, 1, 0.95)]
+# The pilot has settled the arrangement. More exaggeration would collapse a large cluster, which
+# may then unfold as its own mirror image.
+_FROM_PATCHES: Course = [(0, 4, 0.95), (50, 4, 0.95), (95, 1, 0.95), (230, 1, 0.95)]
 # Enough to let a stray point cross to its cluster, too little to move the clusters.
 _REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
 # The median of varied repeats is blurred by their placed rows, and takes longer to sharpen.
@@ -98,7 +99,8 @@ def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 
 
 def pilot_schedule() -> Schedule:
     """For a small map that is only a trial."""
-    return schedule_of(MapParams(max_iter=_PILOT_ITERATIONS), "patches")
+    exaggeration, momentum = _follow(_PILOT, False, None)
+    return Schedule(exaggeration, momentum, np.zeros_like(momentum), None, 1.0, False, False)
 
 
 def _follow(course: Course, learning: bool, length: float | None) -> tuple[Doubles, Doubles]:
