@@ -176,3 +176,50 @@ def test_the_digest_follows_the_contents_alone():
     assert as_dataset(X, range(12)).digest == as_dataset(X).digest
     variants = [as_dataset(X), as_dataset(X + 1)]
     assert len({data.digest for data in [*variants, as_dataset(X, ids=range(12))]}) == 3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pd.Series(X.tolist()),
+        pd.Series(list(X)),
+        polars.Series(X.tolist()),
+        polars.Series(X),
+        pd.DataFrame({"text": "t", "n": range(12), "embedding": list(X)}),
+        polars.DataFrame({"text": ["t"] * 12, "embedding": X.tolist()}),
+    ],
+)
+def test_a_column_of_vectors_is_stacked(form):
+    assert_array_equal(as_dataset(form).features, X)
+
+
+@pytest.mark.parametrize("series", [pd.Series, polars.Series])
+@pytest.mark.parametrize("odd", [[1.0], None])
+def test_a_vector_of_another_length_is_named(series, odd):
+    with pytest.raises(InputError, match=r"row 2 .* where most have 4"):
+        as_dataset(series([*X[:2].tolist(), odd, *X[3:].tolist()]))
+
+
+def test_neighbour_lists_become_a_graph():
+    indices, distances = np.array([[1, 2], [0, -1], [1, 0]]), np.array([[1, 3], [1, 9], [2, 3.0]])
+    for lists in ((indices, distances), (distances, indices)):
+        data = as_dataset(lists)
+        assert data.features.toarray().tolist() == [[0, 1, 3], [1, 0, 0], [3, 2, 0]]
+        assert data.values == "distances"
+    with pytest.raises(InputError, match="names row 3, but there are 3 rows"):
+        as_dataset((indices + 1, distances))
+
+
+def test_labels_with_an_index_are_matched_by_id():
+    frame = pd.DataFrame(X).rename("r{}".format)
+    labels = pd.DataFrame({"a": range(12), "b": list("xyz") * 4}, frame.index)
+    shuffled = labels.sample(frac=1, random_state=0)
+    assert as_dataset(frame, shuffled.a).labels.tolist() == list(range(12))
+    assert_array_equal(pd.DataFrame(as_dataset(frame[3:], shuffled).label_columns), labels[3:])
+    in_order = shuffled.a.reset_index(drop=True)
+    assert_array_equal(as_dataset(frame, in_order).labels, in_order)
+    assert_array_equal(as_dataset(X, shuffled.a).labels, in_order)
+    with pytest.raises(InputError, match=r"1 of the data's ids .* 'r4'"):
+        as_dataset(frame, shuffled.a.drop("r4"))
+    with pytest.raises(InputError, match="in different orders"):
+        as_dataset(pd.DataFrame(X)[::-1], in_order)

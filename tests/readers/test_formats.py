@@ -105,6 +105,19 @@ def test_sparse_files_stay_sparse(read, X, form):
     assert_array_equal(features.toarray(), X)
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.coo_array])
+@pytest.mark.parametrize("sign", [0, 1, -1])
+def test_every_kind_of_matrix_market(read, X, form, sign):
+    """SciPy saves only a triangle of a symmetric or skew matrix."""
+    matrix = X[:5] + sign * X[:5].T
+    content = matrix_market(form(matrix))
+    assert (b"symmetric" in content) == bool(sign)
+    for text in (content, content.replace(b" ", b" \t ").replace(b"\n", b" \r\n")):
+        assert_array_equal(scipy.sparse.coo_array(read(text).features).toarray(), matrix)
+    pattern = "%%MatrixMarket matrix coordinate pattern general\n2 3 2\n1 2\n2 3\n"
+    assert read(pattern).features.toarray().tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
 def test_a_sparse_npz_can_hold_ids_and_labels(read, frame, X):
     matrix = scipy.sparse.csr_array(X)
     parts = {

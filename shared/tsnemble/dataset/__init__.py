@@ -2,21 +2,43 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset.duplicates import count_duplicates
+from tsnemble.dataset.forms import is_neighbour_lists, vector_column
 from tsnemble.dataset.matrix import BLOCK, Matrix, as_matrix
-from tsnemble.dataset.names import UNLABELLED, as_names, as_text
+from tsnemble.dataset.names import (
+    UNLABELLED,
+    Columns,
+    as_columns,
+    as_names,
+    as_text,
+    counts_from_zero,
+)
 from tsnemble.errors import InputError
-from tsnemble.wording import counted
+from tsnemble.wording import counted, quoted
 
-__all__ = ["UNLABELLED", "Dataset", "Matrix", "as_dataset", "as_matrix", "as_text"]
+__all__ = [
+    "UNLABELLED",
+    "Columns",
+    "Dataset",
+    "Matrix",
+    "Values",
+    "as_columns",
+    "as_dataset",
+    "as_matrix",
+    "as_rows",
+    "as_text",
+]
+
+# What a format says that its values are: of molecules, of a cytometer's channels, or between rows.
+Values: TypeAlias = Literal["counts", "intensities", "distances"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +47,17 @@ class Dataset:
 
     features: Matrix
     ids: NDArray[Any] | None
-    labels: NDArray[Any] | None
+    label_columns: Columns
     duplicate_rows: int
     reading: tuple[str, ...]  # what was read and what was left out, in sentences
+    feature_names: tuple[str, ...] = ()  # empty if the features have none
+    values: Values | None = None
+    shown: Columns = field(default_factory=dict)  # carried along, for the CSV and the report
+    objection: str = ""  # why a file is not mapped until `preprocess` has been chosen
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        return next(iter(self.label_columns.values()), None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -58,24 +88,48 @@ class Dataset:
 def as_dataset(
     X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str] = ()
 ) -> Dataset:
-    """Check rows that are to be fitted, and wrap them without changing them.
+    """Check rows that are to be fitted, and wrap them without changing them."""
+    return check_mappable(as_rows(X, labels, ids, notes=notes))
 
-    A data frame's index becomes the ids, unless it only counts from 0. `notes` join `reading`.
+
+def as_rows(X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str] = ()) -> Dataset:
+    """Like `as_dataset`, but for rows that are to be placed, which may be one or all alike.
+
+    A pandas index becomes the ids, unless it only counts from 0. `notes` join `reading`.
     """
     features = as_matrix(X)
     rows, columns = features.shape
-    if rows == 1:
-        raise InputError("The data has only 1 sample, and a map needs several rows.")
-    if ids is None and isinstance(X, pd.DataFrame) and not X.index.equals(pd.RangeIndex(rows)):
-        ids = X.index
-    ids, labels = as_names(ids, rows, "ids"), as_names(labels, rows, "labels")
-    duplicates = count_duplicates(features)
-    if duplicates == rows - 1:
-        raise InputError(f"All {rows:,} rows are the same (identical), so there is nothing to map.")
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    if ids is None and index is not None and not counts_from_zero(index):
+        ids = index
+    ids = None if ids is None else as_names(ids, rows, "ids")
+    label_columns = as_columns(labels, index if ids is None else ids, rows)
 
     reading = [f"Read {counted(rows, 'row')} of {counted(columns, 'feature')}.", *notes]
-    if duplicates:
+    names = tuple(getattr(X, "columns", ()))
+    if names and (vectors := vector_column(X)) is not None:
+        reading.append(f"The features are the vectors in column {quoted(str(vectors.name))}.")
+        names = ()
+    if duplicates := count_duplicates(features):
         reading.append(f"Found {counted(duplicates, 'duplicate row')}; every row is kept.")
-    if labels is not None and labels.dtype == object and (count := (labels == UNLABELLED).sum()):
-        reading.append(f"Found {counted(count, 'row')} with no label.")
-    return Dataset(features, ids, labels, duplicates, tuple(reading))
+    for name, column in label_columns.items():
+        if column.dtype == object and (count := (column == UNLABELLED).sum()):
+            where = f" in {quoted(name)}" * (len(label_columns) > 1)
+            reading.append(f"Found {counted(count, 'row')} with no label{where}.")
+    return Dataset(
+        features,
+        ids,
+        label_columns,
+        duplicates,
+        tuple(reading),
+        names if all(isinstance(name, str) for name in names) else (),
+        "distances" if is_neighbour_lists(X) else None,
+    )
+
+
+def check_mappable(dataset: Dataset) -> Dataset:
+    if (rows := dataset.shape[0]) == 1:
+        raise InputError("The data has only 1 sample, and a map needs several rows.")
+    if dataset.duplicate_rows == rows - 1:
+        raise InputError(f"All {rows:,} rows are the same (identical), so there is nothing to map.")
+    return dataset

@@ -3,6 +3,7 @@
 Some messages borrow a phrase from scikit-learn's, because its estimator checks look for it.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
 
+from tsnemble.dataset.forms import is_neighbour_lists, neighbour_graph, stacked, vector_column
 from tsnemble.errors import InputError
 from tsnemble.wording import counted
 
@@ -27,7 +29,7 @@ def as_matrix(X: Any) -> Matrix:
 
     Unlike `as_dataset` this takes a single row, or equal ones, as `transform` must.
     """
-    given = X
+    given = X = _unwrapped(X)
     if isinstance(X, pd.DataFrame) and all(_is_sparse_column(dtype) for dtype in X.dtypes):
         X = X.sparse.to_coo() if X.size else X
     if not scipy.sparse.issparse(X):
@@ -52,6 +54,33 @@ def as_matrix(X: Any) -> Matrix:
         matrix = np.ascontiguousarray(X, dtype) if isinstance(X, np.ndarray) else _as_csr(X, dtype)
     _check_finite(matrix, given)
     return matrix
+
+
+def dense(matrix: Any) -> NDArray[Any]:
+    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix)
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> NDArray[np.intp]:
+    """Where each of `wanted` is among `names`, or −1. Namesakes are paired in their order."""
+
+    def numbered(items: Sequence[str]) -> pd.MultiIndex:
+        series = pd.Series(items, dtype=object)
+        return pd.MultiIndex.from_arrays([series, series.groupby(series).cumcount()])
+
+    return np.asarray(numbered(names).get_indexer(numbered(wanted)))
+
+
+def _unwrapped(X: Any) -> Any:
+    """The rows themselves, if `X` holds them on disk, lazily, as vectors or as a graph."""
+    for load in ("to_memory", "compute"):  # AnnData's and dask's
+        if callable(getattr(type(X), load, None)):
+            X = getattr(X, load)()
+    if is_neighbour_lists(X):
+        return neighbour_graph(X)
+    if (vectors := vector_column(X)) is not None:
+        cells = vectors.to_numpy()
+        return stacked(cells) if cells.ndim == 1 else cells
+    return X
 
 
 def _is_sparse_column(dtype: Any) -> bool:

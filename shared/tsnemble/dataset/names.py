@@ -1,22 +1,25 @@
-"""Ids and labels, as one array of numbers or of text."""
+"""Ids and labels, as one array of numbers or of text, and how they are matched to rows."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.errors import InputError
+from tsnemble.wording import quoted
+
+Columns: TypeAlias = Mapping[str, NDArray[Any]]  # by name, each with a value for every row
 
 UNLABELLED = ""  # stands for a missing label or id
 
 
-def as_names(values: Any, rows: int, what: str) -> NDArray[Any] | None:
+def as_names(values: Any, rows: int, what: str) -> NDArray[Any]:
     """Return one id or label per row: numbers if all are numbers, or else objects of type str."""
-    if values is None:
-        return None
     if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        values = values.astype(object)  # or integers with a gap would turn to floats
+        plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
+        values = values if plain else values.astype(object)  # or integers with a gap become floats
     names = np.array(values, dtype=None if hasattr(values, "__array__") else object)
     if names.shape not in ((rows,), (rows, 1)):
         found = f"there are {len(names):,}" if names.ndim == 1 else f"their shape is {names.shape}"
@@ -33,9 +36,79 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any] | None:
     return text
 
 
+def as_shown(values: Any, rows: int) -> NDArray[Any]:
+    """Like `as_names`, but numbers stay numbers where some are missing."""
+    if (
+        np.ndim(values) == 1
+        and (column := pd.Series(values)).dtype.kind in "iuf"
+        and column.hasnans
+    ):
+        return np.asarray(column.astype(float))
+    return as_names(values, rows, "values")
+
+
 def as_text(name: Any) -> str:
     if isinstance(name, bytes):
         return name.decode(errors="backslashreplace")
     if isinstance(name, float | np.floating):
         return str(name).removesuffix(".0")
     return str(name)
+
+
+def as_columns(given: Any, ids: Any, rows: int, what: str = "labels") -> Columns:
+    """One column, or a frame or mapping of several, in the order of the rows that have `ids`.
+
+    A pandas series is matched by its index. A single column without a name is called `what`.
+    """
+    if given is None:
+        return {}
+    if hasattr(given, "columns"):
+        given = {name: given[name] for name in given.columns}
+    if not isinstance(given, Mapping):
+        given = {getattr(given, "name", None) or what: given}
+    return {
+        str(name): as_names(_in_order_of(ids, column, what), rows, what)
+        for name, column in given.items()
+    }
+
+
+def rows_by_id(ids: Any, keys: Any, values: Any, where: str) -> NDArray[np.intp]:
+    """For each of `ids`, its place among `keys`. A key may recur only with the same value."""
+    ids, keys = id_index(ids), id_index(keys)
+    if keys.equals(ids):
+        return np.arange(len(ids))
+    pairs = pd.DataFrame({"id": keys, "value": np.asarray(values)}).drop_duplicates()
+    if (twice := pairs["id"].duplicated()).any():
+        raise InputError(f"The id {quoted(pairs['id'][twice].iloc[0])} has more than one label.")
+    found = pd.Index(pairs["id"]).get_indexer(ids)
+    if (absent := found < 0).any():
+        raise InputError(
+            f"{absent.sum():,} of the data's ids are not in {where}, "
+            f"the first of which is {quoted(ids[absent][0])}."
+        )
+    return np.asarray(pairs.index[found])
+
+
+def id_index(ids: Any) -> pd.Index:
+    """As text, since one file may hold 7 where another holds '7'."""
+    return pd.Index(as_names(ids, len(ids), "ids")).astype(str)
+
+
+def counts_from_zero(index: pd.Index) -> bool:
+    return bool(index.equals(pd.RangeIndex(len(index))))
+
+
+def _in_order_of(ids: Any, column: Any, what: str) -> Any:
+    if ids is None or not isinstance(column, pd.Series):
+        return column
+    wanted, held = id_index(ids), id_index(column.index)
+    if wanted.equals(held):
+        return column
+    if len(held) == len(wanted) and any(map(counts_from_zero, (column.index, pd.Index(ids)))):
+        if set(wanted) != set(held):
+            return column  # pandas' default index names no rows
+        raise InputError(
+            f"The rows and the {what} are both numbered from 0, but in different orders. Match "
+            f"them by number with {what}.loc[X.index], or take them in order with .to_numpy()."
+        )
+    return column.iloc[rows_by_id(wanted, held, column, f"the index of the {what}")]

@@ -11,62 +11,47 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub("(?<=[a-z])(?=I[Dd]$)", "_", name)).strip("_").lower()
 
 
-def _one_of(*patterns: str) -> Callable[[str], bool]:
-    regex = re.compile("|".join(patterns))
+def _named(pattern: str) -> Callable[[str], bool]:
+    regex = re.compile(pattern)
     return lambda name: bool(regex.fullmatch(_key(name)))
 
 
-_LABELS = [  # the best first
-    rf"(.+_)?({words})(_(ids?|names?|\d.*))?"
-    for words in (
-        "labels?",
-        "cell_?types?|annotations?",
-        "groups?|class(es)?|species|targets?|digit|category",
-        "(meta)?clusters?|leiden|louvain|kmeans|phenograph|flowsom",
-        "snn_res|condition|treatment|type|batch|donor|patient|subject|plate|replicate|ident",
-    )
-] + ["y"]
-_ID = (
-    r"(.+_)?id|.+_ids|id_.+|(sample|cell|row|obs)_?(ids?|names?|no|number)?|(cell_)?barcodes?"
-    r"|name|index|idx|(patient|subject)id"
+_LABELS = (  # the best first
+    "labels?",
+    "cell_?types?|annotations?",
+    "groups?|class(es)?|species|targets?|digit|category",
+    r"(meta)?clusters?|(leiden|louvain|kmeans|phenograph|flowsom|snn_res)(_\d.*)?",
+    "condition|treatment|type|batch|donor|patient|subject|plate|replicate|ident",
 )
-_FEATURES = r"(gene|feature|protein|marker|probe|symbol|entrez)s?(_?(ids?|names?|symbols?))?"
+_GENES = "(gene|feature|protein|marker|probe|symbol|entrez)s?(_?(ids?|names?|symbols?))?"
 
-names_labels = _one_of(*_LABELS)
-names_codes = _one_of(_ID)
-names_ids = _one_of(_ID, "ids|samples|cells|names")  # IDS is also a gene, and cells a count
-names_nothing = _one_of("", r"unnamed_\d+", r"index_level_\d+")
-names_features = _one_of(_FEATURES)
-describes_features = _one_of(_FEATURES, "(gene_)?(chr|chromosome|start|end|strand|length|width)")
-names_quality = _one_of(
-    "n(count|feature)_.+|n_?(genes?|counts|umis?)(_by_counts)?|(log1p_)?(total|pct)_counts.*",
-    "percent_(mt|mito|ribo)|doublet_score|event_length",
+names_labels = _named(f"y|(?!n_|num_|.*_(to|per|of)_)(.+_)?({'|'.join(_LABELS)})(_ids?|_names?)?")
+names_ids = _named(
+    r"(.+_)?id|.+_ids|id_\D+|(sample|cell|row|obs|patient|subject)_?(ids?|names?|no|number)"
+    "|sample|cell|row|obs|(cell_)?barcodes?|name|index|idx"
 )
-_RANKS = [_one_of(pattern) for pattern in _LABELS]
-_AXIS = re.compile(r"((?:x_)?(?:pca?|harmony|lsi|scvi|umap|t.?sne)\D?)\d+", re.IGNORECASE)
+names_nothing = _named(r"|unnamed_\d+|index_level_\d+")
+names_genes = _named(_GENES)
+describes_genes = _named(f"{_GENES}|(gene_)?(chr|chromosome|start|end|strand|length|width)")
+names_quality = _named(
+    "n(count|feature)_.+|n_?(genes?|counts|umis?)(_by_counts)?|(log1p_)?(total|pct)_counts.*"
+    "|percent_(mt|mito|ribo)|doublet_score|event_length"
+)
+embedding_axis = re.compile(r"(?i)((?:x_)?(?:pca?|harmony|lsi|scvi|umap|t.?sne)\D?)\d+").fullmatch
 _BARCODE = re.compile(r"(?<![A-Z])[ACGT]{12,18}(?![A-Z])")
-# Stable ids, and families of symbols that any long list of genes draws on.
-_GENE = re.compile(
-    r"ENS[A-Z]*G\d{6}.*|FBgn\d+|WBGene\d+|AT\dG\d{5}|SLC\d+A\d+|(ZNF|ZFP|TMEM|RP[LS])\d\d+"
-    r"|MT-(CO|ND)\d|ACTB|GAPDH|MALAT1",
-    re.IGNORECASE,
+_GENE = re.compile(  # stable ids, and families of symbols that any long list of genes draws on
+    r"(?i)ENS[A-Z]*G\d{6}.*|FBgn\d+|WBGene\d+|AT\dG\d{5}|SLC\d+A\d+|(ZNF|ZFP|TMEM|RP[LS])\d\d+"
+    r"|MT-(CO|ND)\d|ACTB|GAPDH|MALAT1"
 )
 
 
 def label_rank(name: str) -> int:
     """The lower, the likelier that a column of this name holds the labels."""
-    return next((rank for rank, fits in enumerate(_RANKS) if fits(name)), len(_RANKS))
-
-
-def embedding_stems(names: Sequence[str]) -> list[str]:
-    """`PC_` if there are `PC_1` and `PC_2`, and likewise for other embeddings."""
-    stems = {axis[1] for name in names if (axis := _AXIS.fullmatch(name))}
-    return sorted(stem for stem in stems if f"{stem}1" in names and f"{stem}2" in names)
+    return min((i for i, x in enumerate(_LABELS) if re.search(x, _key(name))), default=len(_LABELS))
 
 
 def are_barcodes(names: Sequence[str]) -> bool:
-    sample = names[-200:]
-    return 2 * sum(bool(_BARCODE.search(name)) for name in sample) > len(sample)
+    return 2 * sum(bool(_BARCODE.search(name)) for name in names[-200:]) > len(names[-200:])
 
 
 def are_genes(names: Sequence[str]) -> bool:

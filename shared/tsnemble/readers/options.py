@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from tsnemble.errors import InputError
 
 _MARGIN = 1000  # rows and columns of a table that may turn out to be titles, ids or the like
+
+
+def _as_list(names: Any) -> Any:
+    return [name for name in (names if isinstance(names, list | tuple) else [names]) if name]
 
 
 class ReadOptions(BaseModel):
@@ -17,7 +21,14 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     ids: str | None = Field(None, description="the column that names the rows")
-    labels: str | None = Field(None, description="the column that holds each row's group")
+    labels: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="the column that holds each row's group; repeat it for several"
+    )
+    show: str | None = Field(
+        None,
+        description="carry these columns or genes into the CSV and the report: names between "
+        "commas, * for any letters; '*' alone is every column that is not mapped",
+    )
     features: str | None = Field(
         None, description="map only these columns: names between commas, * for any letters"
     )
@@ -29,8 +40,13 @@ class ReadOptions(BaseModel):
     )
     use_rep: str | None = Field(
         None,
-        description="the matrix to map: X, raw, a layer or an obsm key of an .h5ad, an array of an "
-        ".npz, or a sheet of a workbook",
+        description="the matrix to map: X, raw, a layer or a key of obsm or obsp; an array of an "
+        ".npz; a sheet of a workbook; a genome of an old 10x file",
+    )
+    compensate: bool | None = Field(
+        None,
+        description="whether to apply an FCS file's spillover matrix; by default it is applied "
+        "unless that has been done",
     )
     header: Literal["auto", "yes", "no"] = Field(
         "auto", description="whether a table's first row names its columns"

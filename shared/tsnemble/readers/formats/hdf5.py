@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401  It teaches HDF5 zstd, Blosc and other compression.
 
 from tsnemble.errors import InputError
 

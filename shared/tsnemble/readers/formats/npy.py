@@ -8,7 +8,7 @@ from numpy.lib import format as npy
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, parsing
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import Source, matrix_source, refuse_column_options
+from tsnemble.readers.source import Source, array_source
 
 PICKLED = "holds pickled objects, which are never loaded; save it as numbers or with .astype(str)"
 _MAPPED_FROM_BYTES = 2**26
@@ -27,15 +27,17 @@ class Header(NamedTuple):
 
 
 def read(file: File, options: ReadOptions) -> Source:
-    refuse_column_options(options)
+    return array_source(load(file, options), options)
+
+
+def load(file: File, options: ReadOptions) -> Any:
     with parsing("a NumPy array"), file.path.open("rb") as stream:
         header = Header.read(stream)
         if header.dtype.hasobject:
             raise InputError(f"The array {PICKLED}.")
         mapped = _can_stay_on_disk(file, header, options)
         file.limits.check_dense(header.shape, header.dtype.itemsize, on_disk=mapped)
-        matrix = np.load(file.path, mmap_mode="r" if mapped else None, allow_pickle=False)
-    return matrix_source(matrix, options)
+        return np.load(file.path, mmap_mode="r" if mapped else None, allow_pickle=False)
 
 
 def _can_stay_on_disk(file: File, header: Header, options: ReadOptions) -> bool:
@@ -45,5 +47,6 @@ def _can_stay_on_disk(file: File, header: Header, options: ReadOptions) -> bool:
         and file.path.stat().st_size >= _MAPPED_FROM_BYTES
         and header.dtype in (np.float32, np.float64)
         and header.fortran_order == bool(options.transpose)
-        and not (options.features or options.drop)
+        and options.features in (None, "*")
+        and not options.drop
     )

@@ -1,6 +1,7 @@
 """NumPy's .npz, and SciPy's sparse matrices, which are stored in one."""
 
 import math
+from functools import partial
 from typing import Any
 from zipfile import ZipFile
 
@@ -12,9 +13,9 @@ from tsnemble.errors import InputError
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import File, parsing
 from tsnemble.readers.formats.npy import PICKLED, Header
-from tsnemble.readers.names import label_rank, names_ids, names_labels
+from tsnemble.readers.names import names_ids, names_labels
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import Annotation, Source, left_out, matrix_source
+from tsnemble.readers.source import Column, Source, array_source, left_out
 from tsnemble.wording import quoted, quoted_list
 
 _SPARSE = {"format", "shape", "data"}
@@ -22,42 +23,41 @@ _SPARSE_INDICES = {"indices", "indptr", "row", "col", "coords", "offsets", "_is_
 
 
 def read(file: File, options: ReadOptions) -> Source:
-    with parsing("a NumPy archive"), ZipFile(file.path) as archive:
+    with parsing("a NumPy archive"):
+        archive = file.closing.enter_context(ZipFile(file.path))
         headers = {x.removesuffix(".npy"): Header.read(archive.open(x)) for x in archive.namelist()}
-        names, used = list(headers), set()
-        file.limits.check_bytes(
-            sum(math.prod(h.shape) * max(h.dtype.itemsize, 1) for h in headers.values())
-        )
+    file.limits.check_bytes(
+        sum(math.prod(h.shape) * max(h.dtype.itemsize, 1) for h in headers.values())
+    )
 
-        def load(name: str) -> NDArray[Any]:
-            if headers[name].dtype.hasobject:
-                raise InputError(f"The array {quoted(name)} {PICKLED}.")
-            used.add(name)
+    def load(name: str) -> NDArray[Any]:
+        if headers[name].dtype.hasobject:
+            raise InputError(f"The array {quoted(name)} {PICKLED}.")
+        with parsing("a NumPy archive"):
             return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
 
-        def annotation(wanted: str | None) -> Annotation | None:
-            name = names[find(wanted, names, "array")] if wanted else None
-            return Annotation(load(name), f"the array {quoted(name)}") if name else None
-
-        if _SPARSE.issubset(names):
-            entries = math.prod(headers["data"].shape)
+    if _SPARSE.issubset(headers):
+        with parsing("a sparse matrix"):
+            entries, used = math.prod(headers["data"].shape), _SPARSE | _SPARSE_INDICES
             file.limits.check_sparse(tuple(load("shape").tolist()), entries)
-            source = matrix_source(checked_sparse(scipy.sparse.load_npz(file.path)), options)
-            used |= _SPARSE | _SPARSE_INDICES
-        else:
-            name = _matrix_name(headers, options.use_rep)
-            file.limits.check_dense(headers[name].shape, headers[name].dtype.itemsize)
-            source = matrix_source(load(name), options)
-            source.summary = f"The matrix is the array {quoted(name)}."
+            source = array_source(checked_sparse(scipy.sparse.load_npz(file.path)), options)
+    else:
+        used = {name := _matrix_name(headers, options.use_rep)}
+        file.limits.check_dense(headers[name].shape, headers[name].dtype.itemsize)
+        source = array_source(load(name), options)
+        source.summary = f"The matrix is the array {quoted(name)}."
 
-        pickled = [name for name in names if headers[name].dtype.hasobject]
-        rows = source.matrix.shape[:1]
-        lists = [x for x in names if headers[x].shape in (rows, (*rows, 1)) and x not in pickled]
-        source.ids = annotation(options.ids or next(filter(names_ids, lists), None))
-        groups = [name for name in lists if name not in used and names_labels(name)]
-        source.labels = annotation(options.labels or min(groups, key=label_rank, default=None))
-    source.notes += left_out(pickled, "as pickled, which is never loaded")
-    source.notes += left_out([x for x in names if x not in {*used, *pickled}], "the other arrays")
+    rows, others = source.matrix.shape[0], []
+    for name, header in headers.items():
+        pickled = header.dtype.hasobject
+        if name not in used and header.shape in ((rows,), (rows, 1)):
+            named = not pickled and (names_ids(name) or name == "ids" or names_labels(name))
+            aside = "as pickled, which is never loaded" if pickled else "the other arrays"
+            title = f"the array {quoted(name)}"
+            source.columns.append(Column(name, title, partial(load, name), aside, named))
+        elif name not in used:
+            others.append(name)
+    source.notes += left_out(others, "the other arrays")
     return source
 
 

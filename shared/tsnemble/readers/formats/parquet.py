@@ -10,8 +10,10 @@ import pyarrow.parquet as pq
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, parsing
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import left_out
+from tsnemble.readers.source import AS_LISTS, left_out
 from tsnemble.readers.tables.cells import Table, parse_columns
+from tsnemble.readers.tables.layout import NO_ROWS
+from tsnemble.readers.vectors import is_vector_type
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -20,22 +22,26 @@ def read(file: File, options: ReadOptions) -> Table:
         groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
         file.limits.check_table(sum(group.num_rows for group in groups), metadata.num_columns)
         file.limits.check_bytes(sum(group.total_byte_size for group in groups))
+        parts = (group.column(i) for group in groups for i in range(group.num_columns))
+        file.limits.check_bytes(4 * sum(part.num_values for part in parts))  # those in lists too
 
         schema = metadata.schema.to_arrow_schema()
         index = (schema.pandas_metadata or {}).get("index_columns", [])
-        nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+        nested = [field.name for field in schema if _is_record(field.type)]
         names = sorted((x for x in schema.names if x not in nested), key=lambda x: x not in index)
         if not names:
-            raise InputError("The file has no columns of single numbers to map.")
+            raise InputError("The file has no columns of numbers or vectors to map.")
         # Text stays a dictionary until it is known what repeating its entries will take.
         texts = [field.name for field in schema if _is_text(field.type)]
         parquet = pq.ParquetFile(stream, metadata=metadata, read_dictionary=texts)
         table = parquet.read(names, use_threads=False)
         table.validate(full=True)
+        if not len(table):
+            raise InputError(NO_ROWS)
         columns = table.columns
         file.limits.check_bytes(sum(_text_bytes(part) for c in columns for part in c.chunks))
 
-        columns = [c if _is_number(c.type) else c.cast(pa.string()) for c in columns]
+        columns = [c if not _is_text(c.type) else c.cast(pa.string()) for c in columns]
         floats = {column.type for column in columns if pa.types.is_floating(column.type)}
         single = floats == {pa.float32()} and all(map(_fits_float32, columns))
         marked = set(_categories_and_times(schema))
@@ -44,13 +50,18 @@ def read(file: File, options: ReadOptions) -> Table:
         *parse_columns(columns, options.decimal, np.float32 if single else np.float64),
         cells=columns.__getitem__,
         place=lambda row: f"row {row + 1}",
+        decimal=options.decimal,
         marked={i for i, name in enumerate(table.column_names) if name in marked or name in index},
-        notes=left_out(nested, "as lists or records"),
+        notes=left_out(nested, AS_LISTS),
     )
 
 
 def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _is_record(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) and not is_vector_type(kind)
 
 
 def _is_text(kind: pa.DataType) -> bool:

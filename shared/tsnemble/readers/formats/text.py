@@ -11,33 +11,44 @@ from bs4.dammit import UnicodeDammit
 
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, parsing
+from tsnemble.readers.formats import json_lines, word_vectors
 from tsnemble.readers.options import Limits, ReadOptions
-from tsnemble.readers.tables.cells import Decimal, Table, decimal_mark, is_measured
+from tsnemble.readers.source import Source
+from tsnemble.readers.tables.cells import VECTOR, Decimal, Table, decimal_mark, is_measured
 from tsnemble.readers.tables.layout import (
     HEAD_ROWS,
     NO_ROWS,
+    Head,
     Layout,
     Row,
     build_table,
-    find_layout,
     is_remark,
     ragged,
 )
 
 _SEPARATORS = "\t;,| "  # a tie goes to the first, the least likely to stand inside a field
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_BROKEN_VECTOR = re.compile(rb"\[[-+.,0-9e ]++[\r\n][-+.,0-9e\s]*+\]")
+_BRACKETED = re.compile(r"[\[({][-+.,;0-9e ]{5,}([\])}]|$)")
 _GLANCE = 4096  # the characters of a line that decide the separator
 
 
-def read(file: File, options: ReadOptions) -> Table:
+def read(file: File, options: ReadOptions) -> Source | Table:
     data, encoding = _as_utf8(file, options.encoding)
+    if json_lines.is_json(data):
+        with parsing("JSON"):
+            return json_lines.read(data.decode(), options, file.limits)
+    if word_vectors.width_of(data):
+        return word_vectors.read(data, options, file.limits)
+    if _BROKEN_VECTOR.search(data, 0, 2**20):  # NumPy prints a long array on many lines
+        data = _BROKEN_VECTOR.sub(lambda vector: b" ".join(vector[0].split()), data)
     separator = _separator(_head_lines(data), options.decimal)
     line_count = _check_size(data, separator, file.limits)
     data = _without_padding(data, separator)
 
     lines = _head_lines(data)
     head, starts = _head_rows(lines, separator)
-    layout = find_layout(head, "line", options, spaced=separator == " ")
+    layout = Head(head, "line").layout(options.header, spaced=separator == " ")
     body = memoryview(data)[sum(map(len, lines[: starts[layout.start]])) :]
     columns, skipped = _split(body, layout, separator, max(map(len, lines)), b'"' in data)
     if layout.start + len(columns[0]) + len(skipped) < line_count:
@@ -63,7 +74,7 @@ def _as_utf8(file: File, named: str | None) -> tuple[bytes, str]:
         guessed or text.contains_replacement_characters or "\0" in str(text.unicode_markup)
     ):
         raise InputError(
-            "The file is not CSV, TSV, xlsx, Parquet, .npy, .npz, Matrix Market or .h5ad; "
+            "The file is in none of the formats that tsnemble reads; "
             "if it is text, name the right encoding with --encoding."
         )
     return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
@@ -105,7 +116,7 @@ def _head_rows(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]
 def _separator(head: list[bytes], decimal: Decimal) -> str:
     """The separator that splits most of the lower lines, and sets the most numbers free."""
     lines = [line[:_GLANCE].decode(errors="ignore") for line in head]
-    lines = [line.strip("\r\n") for line in lines if re.search(r"\w", line)]
+    lines = [_BRACKETED.sub("0", line.strip("\r\n")) for line in lines if re.search(r"\w", line)]
     lines = [line for line in lines if not is_remark([line])] or lines
     lines = lines[len(lines) // 2 :][:30]
     one_number_each = all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line) for line in lines)
@@ -114,12 +125,19 @@ def _separator(head: list[bytes], decimal: Decimal) -> str:
     numbers = {}
     for separator in _SEPARATORS:
         rows = [next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines]
-        count = sum(bool(is_measured(cell.strip())) for cell in chain(*rows))
+        count = sum(_numbers_in(cell.strip(), separator) for cell in chain(*rows))
         # One column of labels, such as "Cluster 1", is not a table.
         phrases = separator == " " and count <= len(rows) > len({row[0] for row in rows})
         if 2 * sum(len(row) > 1 for row in rows) > len(rows) and not phrases:
             numbers[separator] = count
     return max(numbers, key=numbers.__getitem__, default=",")
+
+
+def _numbers_in(cell: str, separator: str) -> int:
+    """A cell may be a vector such as 0.1;0.2;0.3, unless tabs and spaces both part the fields."""
+    if not re.fullmatch(VECTOR, cell):
+        return int(bool(is_measured(cell)))
+    return 0 if separator == "\t" and " " in cell else len(re.split("[,; ]+", cell))
 
 
 def _without_padding(data: bytes, separator: str) -> bytes:
@@ -154,7 +172,7 @@ def _split(
             skipped.append(number)
             return "skip"
         row = (row + [""] * line.actual_columns)[: line.actual_columns]
-        errors.append(ragged(number, row, layout.width, layout.names is not None))
+        errors.append(ragged(number, row, layout.width, bool(layout.header)))
         return "error"
 
     names = [str(i) for i in range(layout.width)]

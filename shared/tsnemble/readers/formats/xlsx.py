@@ -12,7 +12,7 @@ from tsnemble.readers.formats.xlsx_size import check_size
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import left_out
 from tsnemble.readers.tables.cells import Table, decimal_mark, is_measured
-from tsnemble.readers.tables.layout import HEAD_ROWS, build_table, find_layout
+from tsnemble.readers.tables.layout import HEAD_ROWS, Head, build_table
 from tsnemble.wording import quoted
 
 
@@ -27,7 +27,7 @@ def read(file: File, options: ReadOptions) -> Table:
         name, cells = _first_with_numbers(book, wanted)
 
     rows = [list(map(_as_text, row)) for row in cells]
-    layout = find_layout(rows[:HEAD_ROWS], "row", options, spaced=False)
+    layout = Head(rows[:HEAD_ROWS], "row").layout(options.header)
     body = rows[layout.start :]
     columns = [
         pa.chunked_array([[row[i] or None for row in body]], pa.string())

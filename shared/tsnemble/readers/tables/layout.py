@@ -3,96 +3,199 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from tsnemble.errors import InputError
-from tsnemble.readers.options import ReadOptions
+from tsnemble.readers.names import names_genes, names_ids, names_labels
 from tsnemble.readers.tables.cells import (
+    EMPTY,
     MEASURED,
     MISSING,
+    WORD,
     Decimal,
-    Kind,
     Table,
     is_measured,
     parse_columns,
 )
-from tsnemble.readers.tables.first_row import could_name_rows, is_header
 from tsnemble.wording import counted, quoted
 
 Row: TypeAlias = list[str]  # cells without the spaces around them
 
 NO_ROWS = "The file has no rows of data."
 HEAD_ROWS = 500  # the most rows that are looked at to find the header
-_is_value = re.compile(f"{MEASURED}|{MISSING}").fullmatch
-_is_total = re.compile(r"(grand |column )?(totals?|sum|mean|average|median):?", re.I).fullmatch
+_is_value = re.compile(f"|{MEASURED}|{MISSING}").fullmatch
+_is_total = re.compile(r"(?i)(grand |column )?(totals?|sum|mean|average|median):?").fullmatch
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     unit: str  # what the file calls a row: "line" or "row"
     width: int
     start: int  # the first row of data, from 0
-    names: Row | None
-    row_names: bool = False
+    header: Row  # empty if there is none
 
 
-@dataclass(frozen=True)
-class _Body:
-    """What a row of data looks like, going by the lower rows of a file's head."""
+class Head:
+    """A file's first rows. The lower of them show what a row of data looks like."""
 
-    rows: list[Row]  # all that are neither blank nor remarks
-    columns: list[tuple[str, ...]]  # a sample of each column
-    numeric: list[int]
-
-    @classmethod
-    def of(cls, head: Sequence[Row]) -> Self:
-        rows = [row for row in head if any(row)]
+    def __init__(self, head: Sequence[Row], unit: str) -> None:
+        self.head, self.unit, rows = head, unit, [row for row in head if any(row)]
         if not rows:
             raise InputError("The file is empty.")
         if not is_remark(rows[len(rows) * 3 // 4]) or not is_remark(rows[-1]):  # or ids are #1, #2
             rows = [row for row in rows if not is_remark(row)]
-        lower = rows[len(rows) // 2 :]
-        width = Counter(map(len, lower)).most_common(1)[0][0]
-        columns = list(zip(*[row for row in lower if len(row) == width][:20], strict=True))
-        numeric = [i for i, cells in enumerate(columns) if _mostly_measured(cells)]
-        if len(rows) == 1 and not numeric:
+        self.rows, lower = rows, rows[len(rows) // 2 :]
+        self.width = Counter(map(len, lower)).most_common(1)[0][0]
+        self.columns = list(zip(*[x for x in lower if len(x) == self.width][:20], strict=True))
+        self.used = sum(map(any, self.columns))
+        self.numeric = [i for i, cells in enumerate(self.columns) if _mostly_measured(cells)]
+        if len(rows) == 1 and not self.numeric:
             raise InputError(NO_ROWS)
-        return cls(rows, columns, numeric)
 
-    @property
-    def width(self) -> int:
-        return len(self.columns)
+    def layout(self, has_header: str, spaced: bool = False) -> Layout:
+        """In a file that is `spaced`, the words of a title look like fields."""
+        head, width = self.head, self.width
+        first = next((i for i, row in enumerate(head) if self._fits(row)), len(head))
+        top = None if has_header == "no" else self._row_of_words(first)
+        if top is None:  # a damaged row of data must not pass for a title
+            first = next((i for i in range(first) if self._nearly_fits(head[i])), first)
+            top = first = head.index(self.rows[0]) if first == len(head) else first
+            for row in [] if spaced else [x for x in head[:first] if not is_remark(x)]:
+                if sum(map(bool, row)) > max(2, self.used / 2) and len(row) != width:
+                    raise ragged(first + 1, head[first], len(row))
+            if has_header == "no" or (has_header == "auto" and not self._is_header(first)):
+                return Layout(self.unit, width, first, [])
+        names = _uncommented(head[top])
+        # R leaves out the name of the row names; a separator at the end of each row looks the same.
+        row_names = len(names) < width and any(self.columns[-1])
+        if row_names and not self._may_name_rows(self.columns[0]):
+            raise ragged(first + 1, head[first], len(names))
+        if len(names) < width - 1 or any(names[width:]):
+            raise ragged(top + 1, head[top], width, header=False)
+        return Layout(self.unit, width, top + 1, ([""] * row_names + names + [""])[:width])
 
-    @property
-    def used(self) -> int:
-        return sum(map(any, self.columns))
-
-    def others(self, row: Row) -> list[Row]:
-        return [other for other in self.rows if other is not row and len(other) == self.width]
-
-    def fits(self, row: Row) -> bool:
+    def _fits(self, row: Row) -> bool:
         if len(row) != self.width or row not in self.rows:
             return False
-        if not self.numeric:  # such as a file of labels
-            return self._recurs(row)
-        return 2 * sum(bool(_is_value(row[i])) for i in self.numeric) > len(self.numeric)
+        values = sum(bool(row[i] and _is_value(row[i])) for i in self.numeric)
+        return 2 * values > len(self.numeric) if self.numeric else any(self._recurring(row))
 
-    def nearly_fits(self, row: Row) -> bool:
-        if row not in self.rows:
-            return False
-        if len(row) != self.width:
-            return _mostly_measured(row)
-        return self._recurs(row) or any(is_measured(row[i]) for i in self.numeric)
+    def _nearly_fits(self, row: Row) -> bool:
+        if len(row) != self.width or row not in self.rows:
+            return row in self.rows and _mostly_measured(row)
+        return any(self._recurring(row)) or any(is_measured(row[i]) for i in self.numeric)
 
-    def _recurs(self, row: Row) -> bool:
+    def _others(self, row: Row) -> list[Row]:
+        return [other for other in self.rows if other is not row and len(other) == self.width]
+
+    def _recurring(self, row: Row) -> Row:
         """A label comes again further down its column, and the column's name does not."""
-        return any(
-            a and a == b for other in self.others(row) for a, b in zip(row, other, strict=True)
-        )
+        return [a for other in self._others(row) for a, b in zip(row, other, strict=True) if a == b]
+
+    def _may_name_rows(self, cells: Sequence[str]) -> bool:
+        return 0 not in self.numeric or len(set(filter(str.isdigit, cells))) == len(cells)
+
+    def _row_of_words(self, data: int) -> int | None:
+        """The row nearest to the data that names most columns, or the top one of several such."""
+        for i in reversed([i for i in range(data) if any(self.head[i])]):
+            names = _uncommented(self.head[i])
+            fits = len(names) >= self.width - 1 and not any(names[self.width :])
+            cells = (
+                names
+                if len(names) != self.width
+                else [names[j] for j in self.numeric if j or names[0]]
+            )
+            if (
+                fits
+                and 2 * sum(map(bool, names)) >= self.used
+                and not (cells and all(map(_is_value, cells)))
+            ):
+                # A second header row is then refused as data, and a damaged first row is not lost.
+                while i and len(above := self.head[i - 1]) == self.width and not is_remark(above):
+                    if sum(map(bool, above)) < self.used - (not above[0]):
+                        break
+                    i -= 1
+                return i
+        return None
+
+    def _is_header(self, first: int) -> bool:
+        """Whether a first row of numbers is names, such as pandas' 0, 1, 2. Ask if in doubt."""
+        others = self._others(row := self.head[first])
+        if not others or len(row) != self.width:
+            return False
+        for i, cell in enumerate(row):
+            telling = names_ids(cell) or names_labels(cell) or names_genes(cell) or not (i or cell)
+            if telling and not any(other[i] == cell for other in others):
+                return bool(cell) or self._may_name_rows([x[0] for x in others])  # or it is missing
+        if not (numeric := [i for i in self.numeric if is_measured(row[i])][:200]):
+            return False
+        cells = pd.Series([x[i].replace(",", ".") for x in (row, *others) for i in numeric])
+        top, *rest = pd.to_numeric(cells, errors="coerce").to_numpy(float).reshape(-1, len(numeric))
+        plain, *whole = (all(x[i].lstrip("-").isdigit() for i in numeric) for x in (row, *others))
+        with np.errstate(all="ignore"):
+            counts = plain and top[0] in (0, 1) and (np.diff(top) == 1).all()
+            so_does_data = len(top) > 1 and (np.diff(rest[-1]) == 1).all()
+            if counts and (not all(whole) or len(top) >= 8) and not so_does_data:
+                return True
+            low, high = np.min(rest, axis=0), np.max(rest, axis=0)  # years and masses lie far off
+            far_off = (np.maximum(top - high, low - top) > 2 * (high - low)).mean() > 0.75
+            odd = (
+                len(rest) > 5 and len(set(top)) == len(top) > 1 and (far_off or plain > any(whole))
+            )
+            scale = _is_scale(top) and not any(map(_is_scale, rest))
+        if odd or scale or (counts and top[0] == 0 and len(top) > 1):
+            raise InputError(
+                f"The numbers in {self.unit} {first + 1} are unlike the rest, so they may be "
+                "column names or data; say which with --header yes or --header no."
+            )
+        return False
+
+
+def build_table(
+    layout: Layout,
+    columns: Sequence[pa.ChunkedArray],
+    decimal: Decimal,
+    skipped: Sequence[int] = (),
+) -> Table:
+    """Parse the rows from `layout.start` on, of which those numbered `skipped` are absent."""
+    unit, _, start, header = layout
+    lines = np.setdiff1d(np.arange(len(columns[0]) + len(skipped)) + start + 1, skipped, True)
+    numbers, kinds = parse_columns(columns, decimal)
+    rows, above = np.flatnonzero((kinds != EMPTY).any(axis=1)), start - bool(header)
+    notes = {
+        f"Skipped {counted(above, unit)} above the table.": above,
+        f"The header is {unit} {start}.": above and header,
+        f"There is no header: {unit} {start + 1} is data.": not header,
+        f"Skipped {counted(len(skipped), 'blank or comment line')} in the table.": skipped,
+        f"Skipped {counted(len(kinds) - len(rows), f'empty {unit}')}.": len(rows) < len(kinds),
+    }
+    while len(rows) > 1 and len(words := np.flatnonzero(kinds[rows[-1]] == WORD)) == 1:
+        word = (cells := columns[words[0]])[rows[-1]].as_py()
+        if not _is_total(word.strip()) or cells.index(word).as_py() < rows[-1]:  # a label recurs
+            break
+        notes[
+            f"Left out {unit} {lines[rows[-1]]}, {quoted(word)}, which sums up the other rows."
+        ] = 1
+        rows = rows[:-1]
+    if not len(rows):
+        raise InputError(NO_ROWS)
+    if len(rows) < len(kinds):
+        numbers, kinds, lines = numbers[rows], np.asfortranarray(kinds[rows]), lines[rows]
+        columns = [column.take(rows) for column in columns]
+    said = [note for note, applies in notes.items() if applies]
+    return Table(
+        header,
+        numbers,
+        kinds,
+        columns.__getitem__,
+        lambda row: f"{unit} {lines[row]}",
+        decimal,
+        (),
+        said,
+    )
 
 
 def is_remark(row: Row) -> bool:
@@ -107,110 +210,16 @@ def ragged(number: int, row: Row, width: int, header: bool = True) -> InputError
     )
 
 
-def find_layout(head: Sequence[Row], unit: str, options: ReadOptions, spaced: bool) -> Layout:
-    """Find the header. In a file that is `spaced`, the words of a title look like fields."""
-    body = _Body.of(head)
-    width = body.width
-    first = next((i for i, row in enumerate(head) if body.fits(row)), len(head))
-    header = None if options.header == "no" else _header_row(head[:first], body)
-    if header is None:
-        first = _first_row(head, first, body, spaced)
-        row, place = head[first], f"{unit} {first + 1}"
-        if options.header == "no" or (
-            options.header == "auto" and not is_header(row, body.others(row), body.numeric, place)
-        ):
-            return Layout(unit, width, first, None)
-        header = first
-
-    names = _uncommented(head[header])
-    # R leaves out the name of the row names; a separator at the end of each row looks the same.
-    row_names = len(names) < width and any(body.columns[-1])
-    if row_names and 0 in body.numeric and not could_name_rows(body.columns[0]):
-        raise ragged(first + 1, head[first], len(names))
-    if len(names) < width - 1 or any(names[width:]):
-        raise ragged(header + 1, head[header], width, header=False)
-    return Layout(unit, width, header + 1, ([""] * row_names + names + [""])[:width], row_names)
-
-
-def build_table(
-    layout: Layout,
-    columns: Sequence[pa.ChunkedArray],
-    decimal: Decimal,
-    skipped: Sequence[int] = (),
-) -> Table:
-    """Parse the rows from `layout.start` on, of which those numbered `skipped` are absent."""
-    count = len(columns[0]) + len(skipped)
-    lines = np.setdiff1d(np.arange(count) + layout.start + 1, skipped, assume_unique=True)
-    unit, notes = layout.unit, []
-    if above := layout.start - (layout.names is not None):
-        notes.append(f"Skipped {counted(above, unit)} above the table.")
-    if layout.names is None:
-        notes.append(f"There is no header: {unit} {layout.start + 1} is data.")
-    elif above:
-        notes.append(f"The header is {unit} {layout.start}.")
-    if skipped:
-        notes.append(f"Skipped {counted(len(skipped), 'blank or comment line')} in the table.")
-    table = Table(
-        layout.names,
-        *parse_columns(columns, decimal),
-        cells=columns.__getitem__,
-        place=lambda row: f"{unit} {lines[row]}",
-        marked=[0] if layout.row_names else [],
-        notes=notes,
-    )
-    if (empty := (table.kinds == Kind.EMPTY.value).all(axis=1)).any():
-        table = table.without_rows(empty, f"Skipped {counted(empty.sum(), f'empty {unit}')}.")
-    return _without_totals(table)
-
-
-def _without_totals(table: Table) -> Table:
-    while len(table.kinds) > 1:
-        last = len(table.kinds) - 1
-        words = np.flatnonzero(table.kinds[last] == Kind.WORD)
-        if len(words) != 1 or not _is_total(word := (text := table.text(words[0]))[last].as_py()):
-            break
-        if text.index(word).as_py() < last:  # it recurs, so it is a label
-            break
-        note = f"Left out {table.place(last)}, {quoted(word)}, which sums up the other rows."
-        table = table.without_rows(np.arange(last + 1) == last, note)
-    return table
-
-
 def _mostly_measured(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(is_measured(cell)) for cell in cells) > sum(map(bool, cells))
 
 
 def _uncommented(row: Row) -> Row:
-    """NumPy writes "# " before a header."""
-    return [row[0].removeprefix("#").strip(), *row[1:]]
+    return [row[0].removeprefix("#").strip(), *row[1:]]  # NumPy writes "# " before a header
 
 
-def _first_row(head: Sequence[Row], fitting: int, body: _Body, spaced: bool) -> int:
-    """Where a table with no header of words starts. A damaged row must not pass for a title."""
-    first = next((i for i in range(fitting) if body.nearly_fits(head[i])), fitting)
-    first = head.index(body.rows[0]) if first == len(head) else first
-    for row in head[:first]:
-        like_header = sum(map(bool, row)) > max(2, body.used / 2) and not is_remark(row)
-        if like_header and not spaced and len(row) != body.width:
-            raise ragged(first + 1, head[first], len(row))
-    return first
-
-
-def _header_row(head: Sequence[Row], body: _Body) -> int | None:
-    """The row nearest to the data that names most columns, or the top one of several such."""
-    width, used = body.width, body.used
-    for i in reversed([i for i, row in enumerate(head) if any(row)]):
-        names = _uncommented(head[i])
-        # The name of a first column of row numbers is often left empty.
-        cells = [names[j] for j in body.numeric if j or names[0]] if len(names) == width else names
-        if cells and all(not cell or _is_value(cell) for cell in cells):
-            continue
-        count = sum(map(bool, names))
-        if len(names) >= width - 1 and not any(names[width:]) and 2 * count >= used:
-            # A second header row is then refused as data, and a damaged first row is not lost.
-            while i and not is_remark(head[i - 1]) and len(head[i - 1]) == width:
-                if sum(map(bool, head[i - 1])) < used - (not head[i - 1][0]):
-                    break
-                i -= 1
-            return i
-    return None
+def _is_scale(values: Any) -> bool:
+    """Many values in order, or a few at even steps."""
+    steps = np.diff(values).round(9)
+    ordered = (steps > 0).all() or (steps < 0).all()
+    return bool(ordered and (len(values) >= 10 or (len(values) >= 4 and len(set(steps)) == 1)))

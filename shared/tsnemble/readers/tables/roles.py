@@ -1,104 +1,106 @@
-"""Which columns of a table are its ids, its labels and its features."""
+"""Which columns of a table are its features: the numbers, unless they are plainly ids or labels."""
 
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tsnemble.errors import InputError
+from tsnemble.readers import vectors
 from tsnemble.readers.choosing import find, matching
-from tsnemble.readers.names import are_barcodes, names_features
+from tsnemble.readers.names import names_ids, names_labels, names_nothing
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import Annotation, Source, left_out
-from tsnemble.readers.tables.cells import Kind, Table
-from tsnemble.readers.tables.checks import check_cells, check_not_totals, check_unambiguous
-from tsnemble.readers.tables.columns import Column, columns_of, pick_ids, pick_labels
-from tsnemble.readers.tables.orientation import has_samples_in_columns, transposed
+from tsnemble.readers.source import AS_ASKED, AS_EMPTY, Column, Source
+from tsnemble.readers.tables.cells import (
+    EMPTY,
+    READABLE,
+    UNREADABLE,
+    WORD,
+    Table,
+    matches,
+    parse_columns,
+)
+from tsnemble.readers.tables.checks import check_cells, check_unambiguous
 from tsnemble.wording import quoted_list
+
+AS_TEXT, AS_CODES = "as text", "as row numbers or codes"
 
 
 def as_source(table: Table, options: ReadOptions) -> Source:
-    if options.transpose or (options.transpose is None and has_samples_in_columns(table)):
-        return _sort_columns(transposed(table), options)
-    source = _sort_columns(table, options)
-    if options.transpose is None and _may_need_turning(table, source):
-        source.notes.append("If the samples are the file's columns, use --transpose.")
-    return source
-
-
-def _may_need_turning(table: Table, source: Source) -> bool:
-    rows, columns = source.matrix.shape
-    if source.labels or (source.ids and are_barcodes(list(map(str, source.ids.values[:200])))):
-        return False
-    return columns > rows or any(map(names_features, table.column_names()[:2]))
-
-
-def _sort_columns(table: Table, options: ReadOptions) -> Source:
-    columns, names = columns_of(table), table.column_names()
-    ids, labels = (columns[find(x, names)] if x else None for x in (options.ids, options.labels))
-    free = [column for column in columns if column is not ids and column is not labels]
-    features, others, dropped = _divide(free, names, options)
-    filled = [column for column in others if not column.is_empty]
-    ids = ids or pick_ids(filled)
-    labels = labels or pick_labels([column for column in filled if column is not ids])
-    if not features:
+    names, every = table.column_names, options.features == "*"
+    reasons = [reason_aside(table, i, by_name=not every) for i in range(len(names))]
+    if chosen := set() if every else matching(options.features, names):
+        reasons = ["" if i in chosen else why or AS_ASKED for i, why in enumerate(reasons)]
+    asked = {find(name, names) for name in (options.ids, *options.labels) if name}
+    for i in asked | matching(options.drop, names):
+        reasons[i] = AS_ASKED
+    if source := vectors.as_source(table, reasons, chosen):
+        source.columns = [column_of(table, i, why) for i, why in enumerate(reasons)]
+        return source
+    if not (features := [i for i, why in enumerate(reasons) if not why]):
         raise InputError(
             "The file has no columns of numbers that look like features; "
             f"choose them with --features from {quoted_list(names)}."
         )
-    check_cells(table, features, ids)
+    columns = [column_of(table, i, why) for i, why in enumerate(reasons)]
+    check_cells(table, features, columns)
     if not options.features:
-        check_unambiguous(features, filled, labels)
-
-    def annotation(column: Column, values: NDArray[Any]) -> Annotation:
-        unasked = any(column is other for other in others)
-        aside = unasked and not table.kinds[:, column.index].any()
-        return Annotation(values, column.title + ", set aside from the features" * aside)
-
-    rest = [column for column in filled if column is not ids and column is not labels]
-    source = Source(
-        None,
-        f"The features are {quoted_list([c.name for c in features])}." if table.names else "",
-        annotation(ids, ids.values()) if ids else None,
-        annotation(labels, labels.label_values()) if labels else None,
-        [
-            *left_out([c.name for c in rest if c.counts[Kind.WORD]], "as text"),
-            *left_out([c.name for c in rest if not c.counts[Kind.WORD]], "as row numbers or codes"),
-            *left_out([c.name for c in others if c.is_empty], "as empty"),
-            *left_out([c.name for c in dropped], "as asked"),
-            *table.notes,
-        ],
-    )
-    source.matrix = _compact(table.numbers, [column.index for column in features])
-    check_not_totals(source.matrix, table)
-    return source
+        check_unambiguous(table, features, columns, bool(options.labels))
+    kept = [names[i] for i in features] if table.header else []
+    summary = f"The features are {quoted_list(kept)}." if kept else ""
+    matrix = _compact(table.numbers, features)
+    return Source(matrix, summary, kept, features, columns=columns, notes=table.notes)
 
 
-def _divide(
-    columns: list[Column], names: list[str], options: ReadOptions
-) -> tuple[list[Column], list[Column], list[Column]]:
-    """Return the features, the columns that may be ids or labels, and those that are unwanted."""
-    chosen = set() if options.features == "*" else matching(options.features, names)
-    unwanted = matching(options.drop, names)
-    features, others, dropped = [], [], []
-    for column in columns:
-        if column.index in unwanted:
-            dropped.append(column)
-        elif column.index in chosen:
-            features.append(column)
-        elif column.is_measurement:
-            (dropped if chosen else features).append(column)
-        else:
-            others.append(column)
-    return features, others, dropped
+def reason_aside(table: Table, i: int, by_name: bool = True) -> str:
+    """Why column `i` is not a feature, if it is not. A stray word among numbers is no reason."""
+    kinds, x, name = table.kinds[:, i], table.numbers[:, i], table.column_names[i]
+    words = int(np.count_nonzero(kinds == WORD))
+    if (kinds == EMPTY).all():
+        return AS_EMPTY
+    unnamed = bool(table.header) and names_nothing(table.header[i])
+    is_axis = name.lower() == "y" and not {"x", "X"}.isdisjoint(table.header)
+    named = by_name and (names_ids(name) or (names_labels(name) and not is_axis))
+    if i in table.marked or (i == 0 and (unnamed or (by_name and names_ids(name)))):
+        aside = True
+    elif words:
+        measured = int(np.isin(kinds, (READABLE, UNREADABLE)).sum())
+        aside = unnamed or named or (words > measured and table.is_whole(i))
+    elif unnamed or named:  # a label recurs, where a measurement with a label's name seldom does
+        recurs = len(np.unique(x)) <= max(len(x) / 2, 5)
+        aside = table.is_whole(i) and (unnamed or recurs or names_ids(name))
+    else:
+        counts = len(x) > 4 and x[-1] - x[0] == len(x) - 1 and (np.diff(x) == 1).all()
+        coded = (counts and (i == 0 or table.header)) or (i == 0 and _is_zero_padded(table, i))
+        aside = bool(coded) and table.is_whole(i) and len(table.column_names) > 1
+    return (AS_TEXT if words else AS_CODES) if aside else ""
+
+
+def column_of(table: Table, i: int, aside: str) -> Column:
+    def load() -> NDArray[Any]:
+        """Integers if that changes none of the cells, or else text."""
+        integers = matches(text := table.text(i), "0|-?[1-9][0-9]{0,17}").all()
+        return np.asarray(text.cast(pa.int64()) if integers else text)
+
+    def parse() -> NDArray[Any]:
+        plain = (table.kinds[:, i] < UNREADABLE).all() and not _is_zero_padded(table, i)
+        if (values := load()).dtype != object or not plain:
+            return values
+        return parse_columns([table.cells(i)], table.decimal)[0][:, 0]
+
+    title = table.title(i) + ", set aside from the features" * (aside == AS_CODES)
+    return Column(table.column_names[i], title, load, aside, aside in (AS_TEXT, AS_CODES), parse)
+
+
+def _is_zero_padded(table: Table, i: int) -> bool:
+    return bool(matches(table.text(i), "0[0-9]+").any())
 
 
 def _compact(numbers: NDArray[Any], features: list[int]) -> NDArray[Any]:
     """Move the features to the front of the memory of `numbers`, which spoils the rest."""
-    if len(features) == numbers.shape[1]:
-        return numbers
     matrix = numbers.ravel()[: len(numbers) * len(features)].reshape(len(numbers), -1)
     step, columns = 2**16 // numbers.shape[1] + 1, np.array(features)
-    for start in range(0, len(matrix), step):
+    for start in range(0, len(matrix) if matrix.size < numbers.size else 0, step):
         matrix[start : start + step] = numbers[start : start + step].take(columns, axis=1)
     return matrix

@@ -1,0 +1,52 @@
+"""Which files in a folder hold its data. Light enough for a client that is to send them."""
+
+import os
+import re
+from pathlib import Path
+
+from tsnemble.errors import InputError
+from tsnemble.readers.files import is_zarr
+from tsnemble.wording import quoted_list
+
+_DEPTH = 4  # folders: enough for a project's samples, each with Cell Ranger's outs/
+_KINDS = r".*\.(fcs|lmd)(\.gz)?", r".*matrix\.mtx(\.gz)?", r".*matri(x|ces).*\.h5"
+
+
+def data_files(folder: Path) -> list[Path]:
+    """Its FCS files, or else its 10x matrices, or else its only file or zarr store."""
+    paths = _walk(folder, _DEPTH)
+    for kind in _KINDS:
+        if found := [path for path in paths if re.fullmatch(kind, path.name, re.IGNORECASE)]:
+            # Cell Ranger's other, raw matrix also has the droplets that held no cell.
+            return [x for x in found if "filtered" in str(x.relative_to(folder))] or found
+    if len({tuple(path.suffixes[-1:]) for path in paths}) != 1:
+        names = quoted_list([path.relative_to(folder).as_posix() for path in paths])
+        raise InputError(
+            f"The folder has no FCS files and no 10x matrix; choose one of its files: {names}."
+        )
+    return paths
+
+
+def short_names(paths: list[Path]) -> list[str]:
+    """What tells the files apart: `a` and `b` for `a/outs/matrix.mtx` and `b/outs/matrix.mtx`."""
+    parts = [list(path.resolve().parts) for path in paths]
+    shared = set.intersection(*map(set, parts))
+    names = ["/".join(part for part in own if part not in shared) for own in parts]
+    if len(set(names)) < len(names) or not all(names):
+        names = [path.as_posix() for path in paths]
+    if len(set(names)) < len(names):
+        raise InputError("The same file is given twice.")
+    return names
+
+
+def _walk(folder: Path, depth: int) -> list[Path]:
+    paths = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = Path(entry.path)
+        if entry.name.startswith((".", "__MACOSX")):  # as macOS adds them to archives and drives
+            continue
+        if entry.is_file() or is_zarr(path):
+            paths.append(path)
+        elif entry.is_dir() and depth:
+            paths += _walk(path, depth - 1)
+    return paths
