@@ -12,6 +12,7 @@ from tsnemble.errors import InputError
 MIN_ROWS = 4
 DEFAULT_PERPLEXITY = 30.0
 RECALL_NEIGHBOURS = 40
+COUNTS_GENES, COUNTS_COMPONENTS = 2_000, 50  # what `preprocess="counts"` keeps
 FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 
 Kind = Literal["embedding", "ensemble"]

@@ -1,0 +1,1 @@
+"""From an instrument’s values to those that are mapped: fitted once, and applied to any rows."""
