@@ -12,13 +12,18 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial.distance import cdist, pdist
+from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
+from tsnemble.dataset import as_matrix
 from tsnemble.numerics.affinities import building
 from tsnemble.numerics.forces import repulsion
 from tsnemble.numerics.neighbours import search
+from tsnemble.numerics.neighbours.metrics import space_of
+from tsnemble.numerics.neighbours.pca import Projection
+from tsnemble.numerics.threads import open_threads
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
 
@@ -337,6 +342,50 @@ numpy.save("out", out)"""
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "hamming", "precomputed"])
+def test_row_order_wins_no_tie(fit, metric):
+    answers = np.random.default_rng(0).integers(1, 4, (600, 3))
+    data = cdist(answers, answers) if metric == "precomputed" else answers
+    with open_threads(1) as threads:
+        space = space_of(as_matrix(data), metric)
+        found = search.find_neighbours(space, 40, threads)[0]
+    thirds = np.bincount(found.ravel() // 200) / found.size
+    assert thirds == pytest.approx([1 / 3] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize("value", [1e8, 9.97e36])
+def test_a_fill_value_takes_nothing_from_the_reduction(value):
+    rows = np.r_[np.full((1, 8), value), X]
+    with open_threads(1) as threads:
+        reduced = Projection.fit(rows, 3, threads).apply(rows, threads)[1:]
+    expected = pdist(PCA(3).fit_transform(X))
+    np.testing.assert_allclose(
+        pdist(reduced / reduced.std()), expected / PCA(3).fit_transform(X).std(), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "metric"), [(X, "jaccard"), (X, "hamming"), (X, "dice"), (abs(X[:, :1]), "cosine")]
+)
+def test_a_metric_that_says_nothing(fit, data, metric):
+    with pytest.raises(InputError, match="says nothing about this data"):
+        fit(data, metric=metric)
+
+
+def test_sparse_fingerprints_give_the_map_of_their_dense_form(fit):
+    bits = np.random.default_rng(0).random((300, 90)) < 0.03 + 0.3 * (
+        np.arange(90) // 30 == LABELS[:, None]
+    )
+    dense, sparse = (
+        fit(form(bits), metric="jaccard", max_iter=60)
+        for form in (np.asarray, scipy.sparse.csr_array)
+    )
+    np.testing.assert_array_equal(sparse.embedding_, dense.embedding_)
+    np.testing.assert_array_equal(
+        sparse.transform(scipy.sparse.csr_array(bits[:9])), dense.embedding_[:9]
+    )
+
+
 @settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from([np.float32, np.float64]).flatmap(
@@ -357,7 +406,8 @@ def test_any_small_matrix_gives_a_map_or_a_clear_error(fit, data, metric, init, 
         rows = scipy.sparse.csr_array(data) if sparse else data
         model = fit(rows, metric=metric, init=init, n_components=dims, max_iter=60)
     except InputError as error:
-        assert any(cause in str(error) for cause in ("sample", "are the same", "undefined"))  # noqa: PT017
+        causes = "sample", "are the same", "undefined", "says nothing"
+        assert any(cause in str(error) for cause in causes)  # noqa: PT017
     else:
         assert model.embedding_.shape == (len(data), dims)
         assert np.isfinite(model.embedding_).all()

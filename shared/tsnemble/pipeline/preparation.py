@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.matrix import dense
 from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.neighbours.lists import Neighbours
-from tsnemble.numerics.neighbours.metrics import Metric, space_of
+from tsnemble.numerics.neighbours.metrics import Metric, needs_dense_rows, space_of
 from tsnemble.numerics.neighbours.pca import Projection
 from tsnemble.numerics.neighbours.precomputed import looks_like_distances
 from tsnemble.numerics.neighbours.spaces import Space
@@ -59,6 +60,8 @@ def prepare(
     if params.pca_components:
         projection = Projection.fit(features, params.pca_components, threads)
         features = projection.apply(features, threads)
+    if needs_dense_rows(metric or params.metric, metric_options):
+        features = dense(features)
     return Prepared(features, projection, metric or params.metric, metric_options, warnings)
 
 

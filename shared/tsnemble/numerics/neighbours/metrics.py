@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.duplicates import row_hashes
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.neighbours.dense import WHITENED, Dense
@@ -17,6 +18,7 @@ from tsnemble.numerics.neighbours.sparse import Sparse
 
 Metric = str | Callable[..., float]
 
+_CATEGORICAL = "dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"
 _SYNONYMS = {
     "l2": "euclidean",
     "minkowski": "euclidean",
@@ -27,19 +29,44 @@ _SYNONYMS = {
 
 
 def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None = None) -> Space:
-    """`options` are scikit-learn's `metric_params`."""
+    """`options` are scikit-learn's `metric_params`. See also `needs_dense_rows`."""
     if metric == "precomputed":
         return Precomputed(features)
-    dense = isinstance(features, np.ndarray)
-    if isinstance(metric, str):
-        name = None if options else _SYNONYMS.get(metric, metric)
-        if name and name in (GEOMETRIC + WHITENED if dense else GEOMETRIC):
-            return (Dense if dense else Sparse)(features, name)
-        if not dense:
-            raise InputError(
-                "Sparse data needs a euclidean, cosine, correlation or manhattan metric."
-            )
-    return _Borrowed(features, metric, options or {})
+    name = _own_name(metric, options)
+    space: Space
+    if name in GEOMETRIC and not isinstance(features, np.ndarray):
+        space = Sparse(features, name)
+    elif name in GEOMETRIC + WHITENED:
+        space = Dense(features, name)
+    else:
+        space = _Borrowed(features, metric, options or {})
+    if name not in ("euclidean", "sqeuclidean", "manhattan", *WHITENED):
+        _check_informative(space, metric)
+    return space
+
+
+def needs_dense_rows(metric: Metric, options: Mapping[str, Any] | None = None) -> bool:
+    return isinstance(metric, str) and _own_name(metric, options) not in (*GEOMETRIC, "precomputed")
+
+
+def _own_name(metric: Metric, options: Mapping[str, Any] | None) -> str:
+    return _SYNONYMS.get(metric, metric) if isinstance(metric, str) and not options else ""
+
+
+def _check_informative(space: Space, metric: Metric) -> None:
+    """Refuse a metric that puts rows at one distance, or nearly all at none, though they differ."""
+    among = np.random.default_rng(0).permutation(len(space))[: 2**19 // space.values_per_row + 16]
+    among = among[: 100 if callable(metric) else 1000]
+    hashes = row_hashes(space.features[among])
+    squared = space.squared(space.features[among[:16]], among)[hashes[:16, None] != hashes]
+    if len(set(hashes)) < 10:
+        return
+    if not np.ptp(squared) or np.mean(squared == 0) > 0.9:
+        cause = "It only asks which values are zero, or equal. " * (metric in _CATEGORICAL)
+        raise InputError(
+            f"metric={metric!r} says nothing about this data: nearly every distance between "
+            f"rows that differ is the same. {cause}Choose another, such as 'euclidean'."
+        )
 
 
 class _Borrowed(Space):

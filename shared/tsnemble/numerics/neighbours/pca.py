@@ -10,6 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.scales import far_rows
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.threads import Block, Threads, blocks
 
@@ -45,20 +46,28 @@ class Projection:
         (n, width), rng = features.shape, np.random.default_rng(0)
         most_rows, passes = (5_000, 3) if rough else (100_000, 8)
         sample = np.sort(rng.permutation(n)[:most_rows])
+        if not rough:  # a fill value would take an axis, and round the other rows' places away
+            sample = np.setdiff1d(sample, far_rows(features)[0])
         parts = [(sample[start:stop],) for start, stop in _blocks(features, len(sample))]
         scale = unit_scale(features)
         centre = threads.sum(lambda rows: _scaled(features[rows], scale).sum(axis=0), parts)
         guess = rng.normal(size=(width, min(count + _SPARE_AXES, width, len(sample))))
         found = cls(scale, centre / len(sample), guess)
+        del guess
 
         def spread(rows: Ints) -> Doubles:
             block, offset = found._centred(features[rows])
             scores = block @ found.axes - offset @ found.axes
-            return np.asarray(block.T @ scores - np.outer(offset, scores.sum(axis=0)))
+            product = np.asarray(block.T @ scores)
+            for start, stop in blocks(width, 2**14):  # with no second array of its size
+                product[start:stop] -= np.outer(offset[start:stop], scores.sum(axis=0))
+            return product
 
         for _ in range(passes):
-            basis = scipy.linalg.qr(threads.sum(spread, parts), mode="economic")[0]
+            found = replace(found, axes=np.asfortranarray(threads.sum(spread, parts)))
+            basis = scipy.linalg.qr(found.axes, overwrite_a=True, mode="economic")[0]
             found = replace(found, axes=np.ascontiguousarray(basis))
+            del basis  # in very wide data, each such array is larger than the data
         # Not by the scores' covariance, whose squares lose the other axes if one row is far away.
         scores = np.concatenate(threads.map(lambda rows: found._project(features[rows]), parts))
         axes = found.axes @ np.linalg.svd(np.linalg.qr(scores, "r"))[2][:count].T
@@ -73,6 +82,17 @@ class Projection:
 
         threads.map(project, _blocks(features, len(projected)))
         return projected
+
+    def leftovers(self, features: Matrix, projected: Doubles, threads: Threads) -> Doubles:
+        """How far each row is from the span of the axes, given what `apply` made of it."""
+
+        def squared_lengths(start: int, stop: int) -> Doubles:
+            block, offset = self._centred(features[start:stop])
+            return np.asarray((block * block).sum(axis=1) - 2 * block @ offset + offset @ offset)
+
+        whole = np.concatenate(threads.map(squared_lengths, _blocks(features, len(projected))))
+        rest = whole - np.vecdot(projected, projected)
+        return np.sqrt(np.where(rest > 1e-10 * whole, rest, 0))  # less is rounding
 
     def _project(self, rows: Matrix) -> Doubles:
         block, offset = self._centred(rows)

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.duplicates import scrambled
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.neighbours.pca import unit_scale
@@ -78,12 +79,12 @@ def looks_like_distances(matrix: Matrix) -> bool:
 
 
 def graph_neighbours(
-    graph: scipy.sparse.csr_array, needed: int, wanted: int, own_rows: bool = True
+    graph: scipy.sparse.csr_array, needed: int, wanted: int, own_rows: bool = True, unit: float = 0
 ) -> tuple[Ints, Doubles]:
     """Each row's nearest stored entries: `wanted` of them if every row has so many.
 
     An absent entry is no neighbour, and a stored zero is one. If `own_rows`, the rows are the
-    columns, and no row is its own neighbour.
+    columns, and no row is its own neighbour. Distances are in `unit`s, by default of the longest.
     """
     entries = graph.tocoo()
     kept = (entries.row != entries.col) | (not own_rows)
@@ -95,6 +96,6 @@ def graph_neighbours(
             f"{counts.argmin()} of the graph has {counts.min()}: supply more, or lower perplexity."
         )
     firsts = (np.cumsum(counts) - counts)[:, None] + np.arange(min(wanted, int(counts.min())))
-    nearest = np.lexsort((distances, rows))[firsts]
-    scaled = np.maximum(distances[nearest], 0) / np.float64(distances.max() or 1)
+    nearest = np.lexsort((scrambled(columns), distances, rows))[firsts]
+    scaled = np.maximum(distances[nearest], 0) / np.float64(unit or distances.max() or 1)
     return columns[nearest].astype(np.int32), np.square(scaled)

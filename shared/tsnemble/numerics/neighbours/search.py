@@ -13,8 +13,10 @@ from collections.abc import Callable
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.duplicates import scrambled
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.neighbours.cells import Cells, Near, grouped
+from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.threads import Threads, blocks
 
@@ -23,6 +25,7 @@ _ROWS_PER_NEIGHBOUR = 20  # the fewest that a query sees, since they cost next t
 _RECALL = 0.99  # on the sample, which leaves room above the promised 0.98
 _SAMPLE = 512
 _CELL_ROWS = 256
+_MANY_TIES = 0.02  # of a row's neighbours; rounding alone makes far fewer
 _SECOND_TRY = 4_000  # rows: what asking again may add to the mean that a query sees
 
 # Takes some queries' numbers, their nearest rows (nearest first) and the squared distances.
@@ -47,6 +50,7 @@ class Search:
 
     def __init__(self, space: Space, k: int, threads: Threads) -> None:
         self._space, self._k, self._everyone = space, k, np.arange(len(space))
+        self._has_ties = self._has_many_ties()
         worthwhile = len(space) > max(EXACT_UP_TO, _ROWS_PER_NEIGHBOUR * k)
         self._sketch = space.sketch(threads) if worthwhile else None
         if self._sketch:
@@ -62,6 +66,33 @@ class Search:
                 near = self._cells.near(self._sketch.of(queries, threads), threads)
             rows = self._by_cells(queries, near, take, threads)
         self._ask(queries, rows, self._everyone, take, threads, report=not self._sketch)
+
+    def nearest(self, queries: Matrix, threads: Threads, least: int = 0) -> tuple[Ints, Doubles]:
+        """Each query's `k` nearest and their squared distances; in a graph, `least` will do."""
+        if is_graph(self._space, queries):
+            return graph_neighbours(
+                queries, least or self._k, self._k, own_rows=False, unit=self._space.features.max()
+            )
+        shape = queries.shape[0], self._k
+        indices, squared = np.empty(shape, np.int32), np.empty(shape)
+
+        def take(rows: Ints, found: Ints, distances: Doubles) -> None:
+            indices[rows], squared[rows] = found, distances
+
+        self.run(queries, take, threads)
+        return indices, squared
+
+    def _has_many_ties(self) -> bool:
+        """Going by a few rows. Answers on a scale have them, and so have copies."""
+        space = self._space
+        if is_graph(space, space.features) or self._k < 2:
+            return False
+        rows = np.random.default_rng(0).permutation(self._everyone)
+        among = np.sort(rows[: max(self._k, EXACT_UP_TO)])
+        squared = space.nearest(
+            space.features[rows[: space.queries_at_once(len(among))][:64]], among, self._k
+        )[1]
+        return bool((squared[:, 1:] == squared[:, :-1]).mean() > _MANY_TIES)
 
     def _by_cells(self, queries: Matrix, near: Near, take: Take, threads: Threads) -> Ints:
         """Return the queries that should ask again."""
@@ -92,6 +123,9 @@ class Search:
         threads: Threads,
         report: bool = False,
     ) -> None:
+        if self._has_ties:  # the earlier candidate wins a tie, which must not mean the earlier row
+            among = among[np.argsort(scrambled(among))]
+
         def ask(start: int, stop: int) -> None:
             part = rows[start:stop]
             take(part, *self._space.nearest(queries[part], among, self._k))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsnemble.dataset import Matrix
+from tsnemble.dataset.duplicates import scrambled
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints
 from tsnemble.numerics.neighbours.pca import Projection, largest, unit_scale
@@ -99,10 +100,13 @@ def sketch_by_pca(own: Matrix, transform: Callable[[Matrix], Matrix], threads: T
 
 
 def smallest(indices: Ints, values: Doubles, k: int) -> tuple[Ints, Doubles]:
-    """Each row's `k` smallest values in rising order, with their indices."""
+    """Each row's `k` smallest values in rising order, with their indices. Ties are drawn by lot."""
     kept = np.argpartition(values, k - 1, axis=1)[:, :k]
     ranks = np.argsort(np.take_along_axis(values, kept, axis=1), axis=1, kind="stable")
     kept = np.take_along_axis(kept, ranks, axis=1)
+    least = np.take_along_axis(values, kept, axis=1)
+    tied = (least[:, 1:] == least[:, :-1]).any(axis=1) | ((values <= least[:, -1:]).sum(axis=1) > k)
+    kept[tied] = np.lexsort((scrambled(indices[tied]), values[tied]))[:, :k]
     return np.take_along_axis(indices, kept, axis=1), np.take_along_axis(values, kept, axis=1)
 
 
