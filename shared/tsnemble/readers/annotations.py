@@ -12,7 +12,7 @@ from tsnemble.dataset.matrix import dense
 from tsnemble.dataset.names import id_index, rows_by_id
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import absent, find, meant_by, split
-from tsnemble.readers.names import label_rank, names_ids, names_labels, names_nothing
+from tsnemble.readers.names import label_rank, names_labels, names_nothing, names_rows
 from tsnemble.readers.source import AS_ASKED, AS_EMPTY, AS_LISTS, Column, Features, Source, left_out
 from tsnemble.wording import counted, quoted, quoted_list
 
@@ -122,11 +122,11 @@ def named(wanted: str, columns: Sequence[Column]) -> Column:
 
 def likeliest_ids(columns: Sequence[Column]) -> Column | None:
     """One that is named as ids, or else the first that is more than a count of the rows."""
-    varied = [c for c in columns if names_ids(c.name) or not names_labels(c.name)]
+    varied = [c for c in columns if names_rows(c.name) or not names_labels(c.name)]
     varied = [c for c in varied if c.candidate and c.variety > 0.5]  # some may be repeated
     unique = [c for c in varied if c.variety == 1]
     return min(
-        unique or varied, key=lambda c: (not names_ids(c.name), _is_counter(c)), default=None
+        unique or varied, key=lambda c: (not names_rows(c.name), _is_counter(c)), default=None
     )
 
 

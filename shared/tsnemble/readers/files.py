@@ -59,7 +59,7 @@ def opened(original: Path, limits: Limits) -> Iterator[File]:
 
 
 def unpacking(path: Path) -> IO[bytes]:
-    stream: IO[bytes] = igzip.open(path) if _is_gzip(path) else path.open("rb")
+    stream: IO[bytes] = igzip.open(path) if _is_gzip(path) else path.open("rb")  # type: ignore[no-untyped-call]
     return stream
 
 

@@ -22,14 +22,17 @@ _LABELS = (  # the best first
     "groups?|class(es)?|species|targets?|digit|category",
     r"(meta)?clusters?|(leiden|louvain|kmeans|phenograph|flowsom|snn_res)(_\d.*)?",
     "condition|treatment|type|batch|donor|patient|subject|plate|replicate|ident",
+    "^y$",
 )
-_GENES = "(gene|feature|protein|marker|probe|symbol|entrez)s?(_?(ids?|names?|symbols?))?"
-
-names_labels = _named(f"y|(?!n_|num_|.*_(to|per|of)_)(.+_)?({'|'.join(_LABELS)})(_ids?|_names?)?")
-names_ids = _named(
+_IDS = (
     r"(.+_)?id|.+_ids|id_\D+|(sample|cell|row|obs|patient|subject)_?(ids?|names?|no|number)"
     "|sample|cell|row|obs|(cell_)?barcodes?|name|index|idx"
 )
+_GENES = "(gene|feature|protein|marker|probe|symbol|entrez)s?(_?(ids?|names?|symbols?))?"
+
+names_labels = _named(f"(?!n_|num_|.*_(to|per|of)_)(.+_)?({'|'.join(_LABELS)})(_ids?|_names?)?")
+names_ids = _named(_IDS)
+names_rows = _named(f"{_IDS}|ids|samples|cells|names")  # but IDS is also a gene, and cells a count
 names_nothing = _named(r"|unnamed_\d+|index_level_\d+")
 names_genes = _named(_GENES)
 describes_genes = _named(f"{_GENES}|(gene_)?(chr|chromosome|start|end|strand|length|width)")

@@ -90,7 +90,7 @@ def _tables(stream: IO[bytes], head: Head, types: list[Any], limits: Limits) -> 
         while block := stream.read(_BLOCK_BYTES) + stream.readline(_LONGEST_LINE):
             limits.check_bytes(size := size + len(block), on_disk=True)
             parsing.append(pool.submit(_parse, block, types, line))
-            line += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if len(parsing) > THREADS:
                 yield parsing.popleft().result()
         yield from (future.result() for future in parsing)

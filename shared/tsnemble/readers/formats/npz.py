@@ -13,7 +13,7 @@ from tsnemble.errors import InputError
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import File, parsing
 from tsnemble.readers.formats.npy import PICKLED, Header
-from tsnemble.readers.names import names_ids, names_labels
+from tsnemble.readers.names import names_labels, names_rows
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import Column, Source, array_source, left_out
 from tsnemble.wording import quoted, quoted_list
@@ -51,7 +51,7 @@ def read(file: File, options: ReadOptions) -> Source:
     for name, header in headers.items():
         pickled = header.dtype.hasobject
         if name not in used and header.shape in ((rows,), (rows, 1)):
-            named = not pickled and (names_ids(name) or name == "ids" or names_labels(name))
+            named = not pickled and (names_rows(name) or names_labels(name))
             aside = "as pickled, which is never loaded" if pickled else "the other arrays"
             title = f"the array {quoted(name)}"
             source.columns.append(Column(name, title, partial(load, name), aside, named))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tsnemble.errors import InputError
-from tsnemble.readers.names import names_genes, names_ids, names_labels
+from tsnemble.readers.names import names_genes, names_labels, names_rows
 from tsnemble.readers.tables.cells import (
     EMPTY,
     MEASURED,
@@ -127,7 +127,7 @@ class Head:
         if not others or len(row) != self.width:
             return False
         for i, cell in enumerate(row):
-            telling = names_ids(cell) or names_labels(cell) or names_genes(cell) or not (i or cell)
+            telling = names_rows(cell) or names_labels(cell) or names_genes(cell) or not (i or cell)
             if telling and not any(other[i] == cell for other in others):
                 return bool(cell) or self._may_name_rows([x[0] for x in others])  # or it is missing
         if not (numeric := [i for i in self.numeric if is_measured(row[i])][:200]):

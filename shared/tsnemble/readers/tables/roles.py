@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tsnemble.errors import InputError
 from tsnemble.readers import vectors
 from tsnemble.readers.choosing import find, matching
-from tsnemble.readers.names import names_ids, names_labels, names_nothing
+from tsnemble.readers.names import names_ids, names_labels, names_nothing, names_rows
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import AS_ASKED, AS_EMPTY, Column, Source
 from tsnemble.readers.tables.cells import (
@@ -62,7 +62,7 @@ def reason_aside(table: Table, i: int, by_name: bool = True) -> str:
     unnamed = bool(table.header) and names_nothing(table.header[i])
     is_axis = name.lower() == "y" and not {"x", "X"}.isdisjoint(table.header)
     named = by_name and (names_ids(name) or (names_labels(name) and not is_axis))
-    if i in table.marked or (i == 0 and (unnamed or (by_name and names_ids(name)))):
+    if i in table.marked or (i == 0 and (unnamed or (by_name and names_rows(name)))):
         aside = True
     elif words:
         measured = int(np.isin(kinds, (READABLE, UNREADABLE)).sum())
