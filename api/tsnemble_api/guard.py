@@ -16,7 +16,7 @@ from tsnemble_api.problems import problem
 
 _OPEN = ("/", "/healthz", "/readyz", "/v1/service", "/docs", "/openapi.json")  # none holds data
 _OPEN_FOLDERS = ("/page/", "/swagger/")
-_TAKING_FILES = r"/v1/datasets|/v1/jobs/\w+/judge"
+_TAKING_FILES = r"/v1/datasets|/v1/jobs/\w+/(judge|place)"
 _MOST_JSON_BYTES = 2**16
 _HEADERS = {
     "Cache-Control": "no-cache, private",

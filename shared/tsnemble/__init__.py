@@ -12,12 +12,14 @@ __all__ = [
     "TsnembleError",
     "annotate",
     "open_result",
+    "read",
 ]
 
 from tsnemble.errors import InputError, TsnembleError
 
 if TYPE_CHECKING:
     from tsnemble.estimators import TSNE, EnsembleTSNE
+    from tsnemble.readers.read import read
     from tsnemble.result import Result, open_result
     from tsnemble.sdk import Client
     from tsnemble.single_cell import annotate
@@ -30,6 +32,7 @@ else:
         "EnsembleTSNE": "estimators",
         "Result": "result",
         "open_result": "result",
+        "read": "readers.read",
         "Client": "sdk",
         "annotate": "single_cell",
     }

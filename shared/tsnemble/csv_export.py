@@ -1,7 +1,8 @@
 """The one place that writes CSV, so that users' text stays text in a spreadsheet."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,16 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'
 _BLOCK_ROWS = 100_000
+
+
+def with_columns(own: Mapping[str, Any], *users: Mapping[str, Any]) -> pd.DataFrame:
+    """Our columns, and then the user's. One of theirs whose name is taken gets a _ after it."""
+    columns = {name: values for name, values in own.items() if values is not None}
+    for name, values in {name: x for theirs in users for name, x in theirs.items()}.items():
+        while name in columns:
+            name += "_"
+        columns[name] = values
+    return pd.DataFrame(columns)
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[bytes]) -> None:

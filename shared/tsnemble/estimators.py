@@ -4,30 +4,28 @@ import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsnemble.dataset import Dataset, as_dataset, as_matrix
+from tsnemble.dataset import Dataset, Matrix, as_dataset, as_matrix, as_rows
+from tsnemble.dataset.forms import is_neighbour_lists, neighbour_graph, vector_column
+from tsnemble.dataset.schema import Schema
 from tsnemble.errors import InputError
 from tsnemble.local_run import run_locally
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.optimiser.descent import descend
-from tsnemble.numerics.optimiser.placing import Placer
 from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.params import PARAMS, Kind, MapParams
 from tsnemble.pipeline import limits, preparation
 from tsnemble.pipeline.layout import neighbours_and_layout
 from tsnemble.pipeline.validation import SuppliedMaps, parse_request
+from tsnemble.placing import Reference
 from tsnemble.plan import Member
 from tsnemble.progress import Listener, StageProgress, show_progress
-
-# Built by a model's first `transform`, and kept apart from it so that they are never pickled.
-_placers: WeakKeyDictionary[preparation.Prepared, Placer] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,8 @@ class _Fit:
 
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[Kind]
-    _prepared: preparation.Prepared
+    _reference: Reference
+    _schema: Schema
     embedding_: Floats
     alpha_: float
 
@@ -53,15 +52,34 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return np.asarray(self.fit(X, y, **fit_params).embedding_)
 
     def transform(self, X: Any) -> Floats:
-        """Place new rows on the fitted map, each by itself. The map does not move."""
-        check_is_fitted(self)
-        rows = as_matrix(X)
-        self._match_columns(X if hasattr(X, "columns") else rows, reset=False)
+        """Place new rows on the fitted map, each by itself. The map does not move.
+
+        They are preprocessed and reduced as the fitted rows were. See also `novelty`.
+        """
+        rows = self._new_rows(X)
         with open_threads(self.n_jobs) as threads:
-            if (data := self._prepared) not in _placers:
-                _placers[data] = Placer(data.space(), self.perplexity_, threads)
-            rows = data.transform(rows, threads)
-            return _placers[data].place(rows, self.embedding_, self.alpha_, threads)
+            return self._reference.place(rows, threads)
+
+    def novelty(self, X: Any) -> Doubles:
+        """For each new row, from 0 to 1, the share of the fitted rows that are less unusual.
+
+        Rows like the fitted ones spread evenly over that range. A row above 0.99 is unlike them,
+        and its place on the map says little.
+        """
+        rows = self._new_rows(X)
+        with open_threads(self.n_jobs) as threads:
+            return self._reference.novelty(rows, threads)
+
+    def _new_rows(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        if is_neighbour_lists(X):
+            X = neighbour_graph(X, len(self.embedding_))
+        if isinstance(X, Dataset) or (
+            self._schema.feature_names and not hasattr(self, "feature_names_in_")
+        ):
+            return self._schema.conform(X if isinstance(X, Dataset) else as_rows(X))
+        self._match_columns(X, rows := as_matrix(X), reset=False)
+        return rows
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -78,32 +96,37 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             setattr(self, name, arguments[name])
 
     def _check_and_fit(self, X: Any, labels: Any, **changes: Any) -> Self:
-        dataset = X if isinstance(X, Dataset) else as_dataset(X, labels)
+        dataset = as_dataset(X, labels)
         values = {name: getattr(self, name) for name in PARAMS[self._kind].model_fields} | changes
         if isinstance(seed := values["random_state"], np.random.RandomState | np.random.Generator):
             values["random_state"] = int(seed.random() * 2**32)
         asked, maps = parse_request(self._kind, values, dataset.shape[0])
+        asked = asked.suited_to(dataset)
         resolved = asked.resolve(*dataset.shape)
         limits.check_memory(resolved, dataset.features)
+        own_metric = self.metric if callable(self.metric) else None
         options = getattr(self, "metric_params", None)
         with open_threads(self.n_jobs) as threads, show_progress(bool(self.verbose)) as listener:
-            data = preparation.prepare(dataset.features, resolved, threads, self.metric, options)
+            data = preparation.prepare(dataset.features, resolved, threads, own_metric, options)
             for message in data.warnings:
                 warnings.warn(message, stacklevel=3)
             params = self._carry_out(_Fit(dataset, data, asked, maps, threads, listener))
-        self._prepared = data
-        self._match_columns(X if hasattr(X, "columns") else dataset.features, reset=True)
+        self._match_columns(X, dataset.features, reset=True)
         self._n_features_out, self.random_state_ = params.n_components, params.random_state
         self.perplexity_ = params.perplexity or 0.0
+        self._reference = Reference(data, self.embedding_, self.perplexity_, self.alpha_)
+        self._schema = Schema.of(dataset)
         return self
 
     def _carry_out(self, fit: _Fit) -> MapParams:
         """Set the fitted attributes, and return the parameters that were used."""
         raise NotImplementedError
 
-    def _match_columns(self, X: Any, reset: bool) -> None:
+    def _match_columns(self, X: Any, rows: Matrix, reset: bool) -> None:
+        """As scikit-learn does: a frame's columns must have the fitted names, in their order."""
+        named = hasattr(X, "columns") and vector_column(X) is None
         try:
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            validate_data(self, X if named else rows, reset=reset, skip_check_array=True)
         except (TypeError, ValueError) as error:
             raise InputError(str(error)) from None
 
@@ -135,6 +158,8 @@ class TSNE(_Estimator):
         early_exaggeration: float | str = "auto",
         learning_rate: float | str = "auto",
         max_iter: int | None = None,
+        preprocess: str = "auto",
+        cofactor: float | None = None,
         pca_components: int | None = None,
         random_state: Any = None,
         device: str = "cpu",
@@ -230,6 +255,8 @@ class EnsembleTSNE(_Estimator):
         early_exaggeration: float | str = "auto",
         learning_rate: float | str = "auto",
         max_iter: int | None = None,
+        preprocess: str = "auto",
+        cofactor: float | None = None,
         pca_components: int | None = None,
         random_state: Any = None,
         device: str = "cpu",
@@ -242,8 +269,9 @@ class EnsembleTSNE(_Estimator):
     def fit(self, X: Any, y: Any = None, compare: Any = None) -> Self:
         """Map the rows of `X`.
 
-        `y` holds labels, whose groups get verdicts. `compare` is another map of the same rows, to
-        be scored and drawn beside ours. Neither influences the maps.
+        `y` holds labels, or a frame with several columns of them, whose groups get verdicts.
+        `compare` is another map of the same rows, to be scored and drawn beside ours. Neither
+        influences the maps.
         """
         return self._check_and_fit(X, y, compare=compare)
 

@@ -33,7 +33,8 @@ def run_locally(
     prepared: Prepared | None = None,
 ) -> Result:
     """Begin, resume or revise the run in a folder. With no `location`, nothing is kept."""
-    resolved, store = params.resolve(*dataset.shape), store_in(location) if location else None
+    resolved = params.suited_to(dataset).resolve(*dataset.shape)
+    store = store_in(location) if location else None
     limits.check_memory(resolved, dataset.features)
     if store and store.exists():
         check_unused(store)

@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,12 +18,13 @@ FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 Kind = Literal["embedding", "ensemble"]
 MetricName = Literal[
     "euclidean", "cosine", "correlation", "manhattan", "precomputed",
-    # The rest of scikit-learn's, for dense data only.
+    # The rest of scikit-learn's.
     "braycurtis", "canberra", "chebyshev", "cityblock", "dice", "hamming", "haversine", "jaccard",
     "l1", "l2", "mahalanobis", "minkowski", "nan_euclidean", "rogerstanimoto", "russellrao",
     "seuclidean", "sokalsneath", "sqeuclidean", "yule",
 ]  # fmt: skip
 Init = Literal["pca", "random", "spectral", "supplied"]
+Preprocess = Literal["auto", "none", "counts", "arcsinh", "standardize"]
 Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0, le=1000)] | Auto
@@ -31,7 +32,36 @@ _LAYOUT_WEIGHT = (
     "a number from 0 to 1,000, or auto: how strongly the overall layout follows the data's "
     "distances; 0 is plain t-SNE, and auto is 0 under the classic schedule"
 )
+_RECIPES = {"counts": "counts", "intensities": "arcsinh"}
+# These metrics ask whether values are zero or equal, which a recipe would destroy.
+CATEGORICAL_METRICS = (
+    "dice",
+    "hamming",
+    "jaccard",
+    "rogerstanimoto",
+    "russellrao",
+    "sokalsneath",
+    "yule",
+)
+TAKEN_AS_GIVEN = "precomputed", *CATEGORICAL_METRICS
+SCALE_FREE = "seuclidean", "mahalanobis", "canberra"
+# Under any other, sparse rows are written out in full.
+SPARSE_METRICS = (
+    "euclidean", "l2", "minkowski", "nan_euclidean", "sqeuclidean", "manhattan", "l1", "cityblock",
+    "cosine", "correlation", "precomputed",
+)  # fmt: skip
 _Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Described(Protocol):
+    """What is known of data without loading it: see `Dataset`."""
+
+    @property
+    def values(self) -> str | None: ...
+    @property
+    def objection(self) -> str: ...
+    @property
+    def fewest_entries(self) -> int | None: ...
 
 
 def linked_neighbours(n_rows: int, perplexity: float) -> int:
@@ -104,6 +134,17 @@ class MapParams(BaseModel):
         ge=1,
         description="a positive whole number: iterations; by default the schedule's",
     )
+    preprocess: Preprocess = Field(
+        "auto",
+        description="auto, none, counts, arcsinh or standardize: what is done to the values first; "
+        "auto is counts for the counts of a single-cell file, arcsinh for a raw FCS file, and "
+        "otherwise none",
+    )
+    cofactor: Positive | None = Field(
+        None,
+        description="a positive number: c in arcsinh(x / c); by default the width of the noise "
+        "round zero, and at least 5",
+    )
     pca_components: int | None = Field(
         None, ge=1, description="a positive whole number: reduce the data to this many first"
     )
@@ -130,6 +171,25 @@ class MapParams(BaseModel):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         return validated(cls, values)
 
+    def suited_to(self, data: Described) -> Self:
+        """Fill in what follows from the kind of data, or stop at a file that needs a choice."""
+        settled: dict[str, Any] = {}
+        if data.values == "distances":
+            if self.metric not in ("euclidean", "precomputed"):
+                raise InputError(
+                    f"The data is a neighbour graph, so it takes no {self.metric} metric."
+                )
+            settled["metric"] = "precomputed"
+            if not self.perplexity and (
+                entries := data.fewest_entries
+            ):  # one may be the row itself
+                settled["perplexity"] = max(1.0, min(DEFAULT_PERPLEXITY, (entries - 1) // 3))
+        elif self.preprocess == "auto" and self.metric not in TAKEN_AS_GIVEN:
+            if data.objection and (data.values or self.metric not in SCALE_FREE):
+                raise InputError(data.objection)
+            settled["preprocess"] = _RECIPES.get(data.values or "", "none")
+        return self.model_copy(update=settled)
+
     def resolve(self, n_rows: int, n_features: int) -> Self:
         """Refuse what cannot work on data of this shape, and fill in what depends on it."""
         if self.device == "cuda":
@@ -152,6 +212,11 @@ class MapParams(BaseModel):
             )
         if precomputed and self.pca_components:
             raise InputError("pca_components needs features, but metric='precomputed' has none.")
+        preprocess = "none" if self.preprocess == "auto" else self.preprocess
+        if precomputed and preprocess != "none":
+            raise InputError("preprocess needs features, but metric='precomputed' has none.")
+        if self.cofactor and preprocess != "arcsinh":
+            raise InputError(f"cofactor is for preprocess='arcsinh', but this is {preprocess!r}.")
         if (self.pca_components or 0) > min(n_rows, n_features):
             raise InputError(
                 f"pca_components must be at most {min(n_rows, n_features)} for {n_rows} rows "
@@ -160,6 +225,7 @@ class MapParams(BaseModel):
         seed = secrets.randbits(32) if self.random_state is None else self.random_state
         init = "spectral" if precomputed and self.init == "pca" else self.init
         settled = {"perplexity": perplexity, "random_state": seed, "init": init}
+        settled["preprocess"] = preprocess
         if self.schedule == "classic" and self.layout_weight == "auto":
             settled["layout_weight"] = 0.0
         return self.model_copy(update=settled)

@@ -49,7 +49,8 @@ class Plan(BaseModel):
     revision: int = 1
     members: tuple[Member, ...]  # a single map has one
     labels: str | None = None  # the stored output that holds them
-    compare: str | None = None  # the same for the user's own map
+    shown: str | None = None  # the same for the columns that are carried along
+    compare: str | None = None  # and for the user's own map
     reading: tuple[str, ...] = ()  # what was read from the user's files, in sentences
     request: str = ""  # tells a request that is sent again from a new one
 

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from tsnemble.errors import CorruptError, NotFoundError
+from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import Id
 from tsnemble.service.catalogue import Catalogue
 
@@ -48,6 +49,11 @@ class JobPaging(Paging):
 
 
 Paged = Annotated[Paging, Query()]
+
+
+def options_in(form: ReadOptions) -> ReadOptions:
+    """Without the form's files, which cannot pass to another process."""
+    return ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
 
 
 async def saved(upload: UploadFile, path: pathlib.Path) -> pathlib.Path:

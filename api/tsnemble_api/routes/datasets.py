@@ -14,13 +14,15 @@ from tsnemble.service.datasets import ReceivedFile, Upload, ingest, remove_datas
 from tsnemble.store.records import new_id
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdInPath, Paged, saved
+from tsnemble_api.routes.common import IdInPath, Paged, options_in, saved
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
 class UploadForm(ReadOptions):
-    file: UploadFile = Field(description="the data, in any format that the command line reads")
+    file: UploadFile = Field(
+        description="the data, in any format that the command line reads; a folder as a zip"
+    )
     labels_file: UploadFile | None = Field(None, description="take the labels from this table")
     reading: list[Annotated[str, Field(max_length=4000)]] = Field(
         [],
@@ -40,7 +42,7 @@ async def upload_dataset(
 ) -> DatasetInfo:
     """Read a file into the store, and say what was read."""
     name = (form.file.filename or "upload")[:200]
-    options = ReadOptions(**{field: getattr(form, field) for field in ReadOptions.model_fields})
+    options = options_in(form)
     path = await saved(form.file, scratch / "data")
     labels = await saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
     file = ReceivedFile(path, name, options, labels, tuple(form.reading), form.for_one_job)

@@ -1,5 +1,6 @@
 """Submitting, following, extending and removing jobs."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
@@ -10,7 +11,6 @@ from tsnemble.errors import InputError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobPage, JobRequest, JobStatus, MoreRepeats
 from tsnemble.service import admission
-from tsnemble.service.datasets import ReceivedFile
 from tsnemble.service.stored_job import StoredJob, delete_job
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
@@ -70,8 +70,13 @@ def add_repeats(
 class JudgeForm(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    labels_file: UploadFile | None = Field(None, description="a table or an .npy file of labels")
-    labels: str | None = Field(None, description="the column of that table that holds them")
+    labels_file: UploadFile | None = Field(
+        None, description="a file with labels for the job's rows"
+    )
+    labels: list[str] = Field(
+        [], description="the columns to judge: of that file, or else of the job's dataset"
+    )
+    show: str | None = Field(None, description="columns or features to show, as in an upload")
     compare_file: UploadFile | None = Field(None, description="another map of the same rows")
 
 
@@ -82,24 +87,23 @@ async def judge_job(
     backend: TheBackend,
     scratch: Scratch,
 ) -> JobStatus:
-    """Judge other labels, or compare another map, on the job's maps. What is not sent stays."""
+    """Judge other labels, show other columns or compare another map. What is not sent stays."""
 
-    async def received(upload: UploadFile | None, name: str) -> ReceivedFile | None:
-        if upload is None:
-            return None
-        return ReceivedFile(
-            await saved(upload, scratch / name), name, ReadOptions(labels=form.labels)
-        )
+    async def received(upload: UploadFile | None, name: str) -> Path | None:
+        return await saved(upload, scratch / name) if upload else None
 
     def dispatch() -> JobStatus:
         backend.dispatch(revised := StoredJob(backend.store, job))
         return revised.status()
 
-    if not (form.labels_file or form.compare_file):
-        raise InputError("Send a labels_file, a compare_file, or both.")
-    labels = await received(form.labels_file, "labels_file")
+    options = ReadOptions(labels=form.labels, show=form.show)
+    if not (form.labels_file or form.compare_file or options.labels or options.show):
+        raise InputError(
+            "Send a labels_file, a compare_file, or the names of labels or columns to show."
+        )
+    columns = await received(form.labels_file, "labels_file")
     compare = await received(form.compare_file, "compare_file")
-    await backend.readers.call(admission.judge, backend.settings, job, labels, compare)
+    await backend.readers.call(admission.judge, backend.settings, job, options, columns, compare)
     return await run_in_threadpool(dispatch)
 
 

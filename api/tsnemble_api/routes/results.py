@@ -4,15 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Path, Query
+from fastapi import APIRouter, Depends, Form, Header, Path, Query, UploadFile
 from fastapi.responses import FileResponse
+from pydantic import Field
 
-from tsnemble.sdk.models import DistanceRows, MapPoints
-from tsnemble.service import exports
+from tsnemble.readers.options import ReadOptions
+from tsnemble.sdk.models import DistanceRows, MapPoints, PlacedRows
+from tsnemble.service import exports, placement
+from tsnemble.service.datasets import ReceivedFile
 from tsnemble.service.exports import Format
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdInPath
+from tsnemble_api.routes.common import IdInPath, options_in, saved
 
 router = APIRouter(prefix="/v1/jobs/{job}", tags=["results"], responses=documented(404, 409))
 
@@ -95,6 +98,23 @@ async def get_distances(
 ) -> FileResponse:
     """Rows `start` to `stop - 1` of the matrix of median distances."""
     return await download(format, exports.write_distances, start, stop, format)
+
+
+class PlaceForm(ReadOptions):
+    file: UploadFile = Field(description="the new rows, in any format that an upload takes")
+
+
+@router.post("/place", response_model=PlacedRows, responses=_giving("csv") | documented(400, 413))
+async def place_rows(
+    form: Annotated[PlaceForm, Form(media_type="multipart/form-data")],
+    format: Chosen,
+    download: Download,
+) -> FileResponse:
+    """Place new rows on the job's main map, and give each its novelty. Nothing is stored."""
+    path = await saved(form.file, download.scratch / "data")
+    file = ReceivedFile(path, (form.file.filename or "upload")[:200], options_in(form))
+    kind = "csv" if format == "csv" else "json"
+    return await download(kind, placement.write_placed, download.backend.settings, file, kind)
 
 
 @router.get("/report", response_class=FileResponse, responses=_giving("html"))

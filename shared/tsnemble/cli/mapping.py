@@ -1,5 +1,6 @@
 """From a file to a folder of results."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ import h5py
 from tsnemble.cli.output import check_can_write, write_results
 from tsnemble.cli.request import Request
 from tsnemble.dataset import Dataset, as_dataset
+from tsnemble.dataset.schema import Schema
 from tsnemble.errors import Cancelled, InputError, StoreError
 from tsnemble.params import PARAMS, validated
 from tsnemble.pipeline.opening import check_release, open_run
 from tsnemble.pipeline.tasks import task_name
 from tsnemble.pipeline.validation import in_order_of, parse_request
 from tsnemble.progress import show_progress
+from tsnemble.readers.files import blamed_on
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import read_dataset
 from tsnemble.result import Result
@@ -29,10 +32,11 @@ def map_digits(request: Request) -> None:
 
     _check_folder(request.output)
     dataset = as_dataset(*load_digits(return_X_y=True))
+    click.echo("\n".join(dataset.reading))
     write_results(_compute(request, dataset, {}, "digits"), request.output)
 
 
-def map_file(file: Path, request: Request) -> None:
+def map_files(files: list[Path], request: Request) -> None:
     # All that is quick to check comes first: a slip should not wait for a large file.
     if request.extend and "n_repeats" not in request.params:
         raise InputError("--extend needs --n-repeats: how many there are to be in all.")
@@ -43,12 +47,30 @@ def map_file(file: Path, request: Request) -> None:
     PARAMS[request.kind].parse(typed)
     reading = validated(ReadOptions, request.reading)
     if request.compare:
-        maps["compare"] = _map_to_compare(request.compare, file)
-    _check_folder(request.output, h5ad := file if h5py.is_hdf5(file) else None)
+        maps["compare"] = _map_to_compare(request.compare, files)
+    hdf5 = files[0] if len(files) == 1 and h5py.is_hdf5(files[0]) else None
+    _check_folder(request.output, hdf5)
 
-    dataset = read_dataset(file, reading, labels_file=request.labels_file)
-    result = _compute(request, dataset, maps, file.name)
-    write_results(result, request.output, h5ad)
+    dataset = read_dataset(files, reading, labels_file=request.labels_file)
+    click.echo("\n".join(dataset.reading))
+    new = _read_new_rows(request.place, reading, dataset) if request.place else None
+    result = _compute(request, dataset, maps, files[0].resolve().name)
+    placed = None if new is None else result.place(new, dataset, request.n_jobs)
+    write_results(result, request.output, hdf5 if hdf5 and _is_h5ad(hdf5) else None, placed)
+
+
+def _read_new_rows(paths: Sequence[Path], reading: ReadOptions, dataset: Dataset) -> Dataset:
+    """Before the run, so that a file which does not fit is refused at once."""
+    new = read_dataset(paths, reading, fitted=(schema := Schema.of(dataset)))
+    with blamed_on(paths[0]):
+        schema.conform(new)
+    return new
+
+
+def _is_h5ad(file: Path) -> bool:
+    """Only once the reader has vetted the file."""
+    with h5py.File(file, "r", locking=False) as root:
+        return "obs" in root
 
 
 def _check_folder(output: Path, h5ad: Path | None = None) -> None:
@@ -58,7 +80,6 @@ def _check_folder(output: Path, h5ad: Path | None = None) -> None:
 
 
 def _compute(request: Request, dataset: Dataset, maps: dict[str, Dataset], name: str) -> Result:
-    click.echo("\n".join(dataset.reading))
     values: dict[str, Any] = request.params | {
         role: in_order_of(dataset.ids, given.features, given.ids) for role, given in maps.items()
     }
@@ -92,18 +113,20 @@ def _holds_result(store: Path) -> bool:
     return True
 
 
-def _map_to_compare(name: str, file: Path) -> Dataset:
+def _map_to_compare(name: str, files: list[Path]) -> Dataset:
     if (path := Path(name).expanduser()).suffix or path.is_file():
         return _read_map(path)
     try:
-        return read_dataset(file, ReadOptions(use_rep=name))
+        return read_dataset(files, ReadOptions(use_rep=name))
     except InputError as error:
         raise InputError(f"--compare {name} is no file, nor a matrix of FILE. {error}") from None
 
 
 def _read_map(path: Path) -> Dataset:
-    """A map, which may be an `embedding.csv` of ours, whose measures are no axes."""
-    for measures in ("stability,faithfulness,wander", "faithfulness"):
+    """A map, which may be an `embedding.csv` of ours, whose other columns are no axes."""
+    for axes in ("x,y,z", "x,y", "x"):
         with suppress(InputError):
-            return read_dataset(path, ReadOptions(drop=measures, transpose=False))
+            return read_dataset(
+                path, ReadOptions(ids="id", features=axes, drop="faithfulness", transpose=False)
+            )
     return read_dataset(path, ReadOptions(transpose=False))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -25,6 +25,7 @@ class UserPath(click.Path):
 
 
 FILE = UserPath(exists=True, dir_okay=False, path_type=Path)
+DATA = UserPath(exists=True, path_type=Path)
 FOLDER = UserPath(file_okay=False, path_type=Path)
 
 
@@ -44,24 +45,26 @@ def options_from(
 ) -> Callable[[_Command], _Command]:
     """One option for each field. The command gets those that were given as one dict, `keyword`.
 
-    Values stay text, so that the model alone judges them.
+    Values stay text, so that the model alone judges them. An option may be repeated if its
+    field has a validator that takes the list.
     """
 
-    def collect(context: click.Context, option: click.Parameter, value: str | bool | None) -> None:
+    def collect(context: click.Context, option: click.Parameter, value: Any) -> None:
         given = context.params.setdefault(keyword, {})
-        if value is not None:
+        if value not in (None, ()):
             given[option.name] = value
 
     def decorate(command: _Command) -> _Command:
         for name, field in reversed(model.model_fields.items()):
             words = name.replace("_", "-")
             flag = field.annotation in (bool, bool | None)
-            default = "" if flag or field.default is None else f"  [default: {field.default}]"
+            default = "" if flag or field.default in (None, []) else f"  [default: {field.default}]"
             command = click.option(
                 f"--{words}/--no-{words}" if flag else f"--{words}",
                 cls=_Field,
                 heading=heading,
                 default=None,
+                multiple=any(isinstance(x, BeforeValidator) for x in field.metadata),
                 metavar="VALUE",
                 help=f"{field.description}{default}",
                 expose_value=False,

@@ -17,6 +17,7 @@ class Request:
     reading: dict[str, Any] = field(default_factory=dict)
     labels_file: Path | None = None
     compare: str | None = None
+    place: tuple[Path, ...] = ()
     server: str | None = None
     n_jobs: int | None = None
     extend: bool = False

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -89,6 +89,9 @@ def as_dataset(
     X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str] = ()
 ) -> Dataset:
     """Check rows that are to be fitted, and wrap them without changing them."""
+    if isinstance(X, Dataset):
+        relabelled = as_columns(labels, X.ids, X.shape[0])
+        return replace(X, label_columns=relabelled) if relabelled else X
     return check_mappable(as_rows(X, labels, ids, notes=notes))
 
 

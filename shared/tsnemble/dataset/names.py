@@ -1,6 +1,6 @@
 """Ids and labels, as one array of numbers or of text, and how they are matched to rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,15 +36,13 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any]:
     return text
 
 
-def as_shown(values: Any, rows: int) -> NDArray[Any]:
-    """Like `as_names`, but numbers stay numbers where some are missing."""
-    if (
-        np.ndim(values) == 1
-        and (column := pd.Series(values)).dtype.kind in "iuf"
-        and column.hasnans
-    ):
-        return np.asarray(column.astype(float))
-    return as_names(values, rows, "values")
+def as_column(values: Any, rows: int, what: str) -> NDArray[Any]:
+    """Like `as_names`, but among "values", numbers stay numbers where some are missing."""
+    if what == "values" and np.shape(values) == (rows,):
+        column = pd.Series(np.asarray(values) if not isinstance(values, pd.Series) else values)
+        if column.dtype.kind in "iuf" and column.hasnans:
+            return np.asarray(column.astype(float))
+    return as_names(values, rows, what)
 
 
 def as_text(name: Any) -> str:
@@ -55,20 +53,37 @@ def as_text(name: Any) -> str:
     return str(name)
 
 
-def as_columns(given: Any, ids: Any, rows: int, what: str = "labels") -> Columns:
-    """One column, or a frame or mapping of several, in the order of the rows that have `ids`.
-
-    A pandas series is matched by its index. A single column without a name is called `what`.
-    """
+def by_name(given: Any, what: str) -> dict[str, Any]:
+    """One column, or a frame or mapping of several. One that has no name is called `what`."""
     if given is None:
         return {}
     if hasattr(given, "columns"):
-        given = {name: given[name] for name in given.columns}
-    if not isinstance(given, Mapping):
-        given = {getattr(given, "name", None) or what: given}
+        return {str(name): given[name] for name in given.columns}
+    if isinstance(given, Mapping):
+        return {str(name): column for name, column in given.items()}
+    return {str(getattr(given, "name", None) or what): given}
+
+
+def as_columns(given: Any, ids: Any, rows: int, what: str = "labels") -> Columns:
+    """The `given` columns in the order of the rows with `ids`. A series is matched by its index."""
     return {
-        str(name): as_names(_in_order_of(ids, column, what), rows, what)
-        for name, column in given.items()
+        name: as_column(_in_order_of(ids, column, what), rows, what)
+        for name, column in by_name(given, what).items()
+    }
+
+
+def column_keys(role: str, count: int) -> list[str]:
+    """What columns are stored under: `labels`, `labels_1`, … Users' own names could be anything."""
+    return [f"{role}_{i}" if i else role for i in range(count)]
+
+
+def columns_in(
+    arrays: Mapping[str, NDArray[Any]], names: Sequence[str] | None, role: str
+) -> Columns:
+    """Release 0.1.0 stored one column at most, and no `names`."""
+    names = [role] * (role in arrays) if names is None else names
+    return {
+        name: arrays[key] for name, key in zip(names, column_keys(role, len(names)), strict=True)
     }
 
 

@@ -1,6 +1,7 @@
 """What a run will need, estimated before any work, and the refusal of what cannot fit."""
 
 import math
+import os
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import psutil
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
-from tsnemble.params import MapParams
+from tsnemble.params import COUNTS_COMPONENTS, COUNTS_GENES, SPARSE_METRICS, MapParams
 from tsnemble.pipeline.tiling import Tiling
 from tsnemble.plan import FOLDS, searched_neighbours
 
@@ -62,21 +63,38 @@ def tasks_that_fit(params: MapParams, n_rows: int) -> int:
     return 1 + min(max(0, int(spare) // map_bytes(params, n_rows)), n_rows // _ROWS_PER_TASK)
 
 
-def search_bytes(params: MapParams, n_rows: int, n_values: int) -> int:
-    """The search's float32 copy of the rows; if they are reduced first, the reduction as well."""
-    if params.pca_components:
-        return 12 * n_rows * params.pca_components
-    return 0 if params.metric == "precomputed" else 4 * n_values
+def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> int:
+    """What preparing and searching take beside the data, of which `n_values` are stored."""
+    (n_rows, width), components = shape, params.pca_components or 0
+    if params.metric == "precomputed":
+        return 0
+    if params.preprocess == "counts":
+        logs, genes = min(n_values, n_rows * COUNTS_GENES), min(width, COUNTS_GENES)
+        return 8 * logs + 24 * genes**2 + 20 * n_rows * (components or COUNTS_COMPONENTS)
+    changed = 0 if params.preprocess == "none" else 16 * n_values
+    # Each axis is as long as a row, and several threads hold a set of them. Large data is sketched.
+    axes = min(n_rows, width, 10 + max(components, 64 if n_rows > 10_000 else params.n_components))
+    sets = 3 + min(os.cpu_count() or 1, 1 + n_values // 2**19)
+    if components:
+        return changed + 8 * sets * width * axes + 12 * n_rows * components
+    written_out = (
+        0 if params.metric in SPARSE_METRICS or n_values == n_rows * width else 8 * n_rows * width
+    )
+    return changed + 8 * sets * width * axes + 4 * n_values + written_out
 
 
 def check_memory(params: MapParams, features: Matrix) -> None:
-    n_rows = features.shape[0]
-    work, search = peak_bytes(params, n_rows), search_bytes(params, n_rows, features.size)
+    n_rows, width = features.shape
+    work, search = peak_bytes(params, n_rows), search_bytes(params, (n_rows, width), features.size)
     if work + search <= (present := memory_bytes()):
         return
     advice = "use method='auto'" if params.method == "exact" else "lower the perplexity or rows"
     if search > work:
-        advice = "reduce the data with pca_components"
+        advice = (
+            "use fewer features or components"
+            if params.pca_components
+            else "reduce the data with pca_components"
+        )
     if (params.max_iter or 0) * _BYTES_PER_ITERATION > work / 2:
         advice = "lower max_iter"
     raise InputError(

@@ -5,13 +5,15 @@ import json
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsnemble.dataset import Columns
+from tsnemble.dataset.names import column_keys, columns_in
 from tsnemble.errors import StoreError
-from tsnemble.params import MapParams
+from tsnemble.params import Described, MapParams
 from tsnemble.pipeline.tasks import repeat_name
 from tsnemble.pipeline.validation import SuppliedMaps
 from tsnemble.plan import Member, Plan, members_of
@@ -31,7 +33,7 @@ RELEASE = version("tsnemble")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "faiss-cpu", "zarr")
 
 
-class Rows(Protocol):
+class Rows(Described, Protocol):
     """What a run records of its data: a `Dataset` without the features."""
 
     @property
@@ -41,13 +43,15 @@ class Rows(Protocol):
     @property
     def duplicate_rows(self) -> int: ...
     @property
-    def fewest_entries(self) -> int | None: ...
-    @property
     def reading(self) -> tuple[str, ...]: ...
     @property
     def ids(self) -> NDArray[Any] | None: ...
     @property
-    def labels(self) -> NDArray[Any] | None: ...
+    def feature_names(self) -> tuple[str, ...]: ...
+    @property
+    def label_columns(self) -> Columns: ...
+    @property
+    def shown(self) -> Columns: ...
 
 
 def open_run(folder: Folder, revision: int | None = None) -> Run:
@@ -64,6 +68,7 @@ def start_run(
     If `extend`, it may get more repeats. Another run in the folder is refused, unless it has not
     finished one map: a command that could never work must not bar the corrected one.
     """
+    params = params.suited_to(rows)
     wanted = _manifest(params.resolve(*rows.shape), rows, maps)
     content = json.dumps(wanted, indent=2).encode()
     folder.write_once(MANIFEST, content)
@@ -79,16 +84,19 @@ def start_run(
     # With no seed of its own, the request takes the one that was drawn before.
     seeded = params.model_copy(update={"random_state": manifest["params"]["random_state"]})
     members = members_for(seeded.resolve(*rows.shape), manifest)
-    names, outputs = annotations(labels=rows.labels, compare=maps.get("compare"))
+    names, outputs = annotations(rows.label_columns, rows.shown, maps.get("compare"))
     plan = Plan(members=members, reading=rows.reading, **names)
     if held is None:
         folder.mark_as_group()
         plans_in(folder).write_once("1.json", plan)
     run = Run(folder, manifest)
-    inputs = {"ids": rows.ids, "init": maps.get("init")}
+    feature_names = np.array(rows.feature_names, object) if rows.feature_names else None
+    inputs = {"ids": rows.ids, "feature_names": feature_names, "init": maps.get("init")}
     outputs[INPUTS] = Output({name: array for name, array in inputs.items() if array is not None})
     publish_missing(run, outputs)
-    changes = {name: getattr(plan, name) for name in ("members", "reading", *names)}
+    changes = {
+        name: getattr(plan, name) for name in ("members", "reading", "labels", "shown", "compare")
+    }
     unchanged = run.plan.model_copy(update=changes) == run.plan
     return run if unchanged else revise(run, changes)
 
@@ -105,15 +113,29 @@ def revise(run: Run, changes: Mapping[str, Any]) -> Run:
     return run.at(revision)
 
 
-def annotations(**arrays: NDArray[Any] | None) -> tuple[dict[str, Any], dict[str, Output]]:
-    """For `labels` and `compare`: the name that a plan knows each by, and the outputs to publish.
+def annotations(
+    labels: Columns, shown: Columns, compare: NDArray[Any] | None
+) -> tuple[dict[str, Any], dict[str, Output]]:
+    """For each that is given: the name that a plan knows it by, and the output to publish.
 
     The names follow from the contents, so the same labels are recognised when they come again.
     """
-    present = {role: array for role, array in arrays.items() if array is not None}
-    names = {role: f"{role}-{_digest(array)[:16]}" for role, array in present.items()}
-    outputs = {names[role]: Output({role: array}) for role, array in present.items()}
-    return dict.fromkeys(arrays) | names, outputs
+    names, outputs = {}, {}
+    compared = {} if compare is None else {"compare": compare}
+    for role, columns in {"labels": labels, "shown": shown, "compare": compared}.items():
+        if columns:
+            contents = repr([(name, _digest(array)) for name, array in columns.items()])
+            names[role] = f"{role}-{hashlib.sha256(contents.encode()).hexdigest()[:16]}"
+            arrays = dict(zip(column_keys(role, len(columns)), columns.values(), strict=True))
+            outputs[names[role]] = Output(arrays, {"names": list(columns)})
+    return names, outputs
+
+
+def stored_columns(run: Run, role: Literal["labels", "shown"]) -> Columns:
+    if not (name := getattr(run.plan, role)):
+        return {}
+    output = run.output(name)
+    return columns_in(output.arrays, output.facts.get("names"), role)
 
 
 def publish_missing(run: Run, outputs: Mapping[str, Output]) -> None:

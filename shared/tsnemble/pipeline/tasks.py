@@ -64,7 +64,7 @@ def last_task(revision: int) -> str:
 
 def supplied_outputs(plan: Plan) -> list[str]:
     """What came with the requests. No task can compute these again."""
-    return [name for name in (INPUTS, plan.labels, plan.compare) if name]
+    return [name for name in (INPUTS, plan.labels, plan.shown, plan.compare) if name]
 
 
 def tasks_of(run: Run) -> list[Task]:

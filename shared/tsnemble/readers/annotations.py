@@ -1,7 +1,7 @@
 """Which of the columns beside the features are the ids, the labels and those to show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset.matrix import dense
-from tsnemble.dataset.names import id_index, rows_by_id
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import absent, find, meant_by, split
-from tsnemble.readers.names import label_rank, names_labels, names_nothing, names_rows
+from tsnemble.readers.names import label_rank, names_labels, names_rows
 from tsnemble.readers.source import AS_ASKED, AS_EMPTY, AS_LISTS, Column, Features, Source, left_out
-from tsnemble.wording import counted, quoted, quoted_list
+from tsnemble.wording import quoted, quoted_list
 
 _MOST_SHOWN = 200  # columns; each is a list in the report
 
@@ -72,43 +71,28 @@ def choose_shown(source: Source, patterns: str | None) -> dict[str, Any]:
             if not (found := meant_by(pattern, measured.names, measured.aliases)):
                 raise absent(pattern, [*names, *measured.names], "column or feature")
             _check_few(len(shown) + len(found))
-            values = dense(measured.columns(found))
-            shown |= {measured.names[i]: values[:, place] for place, i in enumerate(found)}
+            shown |= _values_of(measured, found)
         _check_few(len(shown) + len(columns))
         shown |= {column.name: column.numbers_or_values for column in columns}
     return shown
 
 
-def join_labels(
-    columns: Sequence[Column], wanted: Sequence[str], ids: Column | None, rows: int
-) -> tuple[list[Column], list[Column], list[str]]:
-    """Put a second file's columns in the order of the data: by id if both have ids.
+def choose_as_fitted(
+    source: Source, labels: Sequence[str], shown: Sequence[str]
+) -> tuple[list[Column], dict[str, Any]]:
+    """Of a map's labels and shown columns, those that rows to be placed on it also have."""
+    held = {column.name: column for column in source.columns}
+    values = {name: held[name].numbers_or_values for name in shown if name in held}
+    if len(values) < len(shown) and source.measured:
+        measured = source.measured()
+        found = [i for i, name in enumerate(measured.names) if name in shown and name not in held]
+        values |= _values_of(measured, found)
+    return [held[name] for name in labels if name in held], values
 
-    Return its labels, all of its columns, and what there is to say of them.
-    """
-    asked = choose_labels(columns, wanted) if wanted else []
-    rest = [column for column in columns if column not in asked and column.candidate]
-    key = _key(rest, ids) if len(rest) + len(asked) > 1 else None
-    rest = [column for column in rest if column is not key]
-    if not (labels := asked or (rest if len(rest) == 1 else choose_labels(rest, ()))):
-        names = quoted_list([column.name for column in columns])
-        raise InputError(f"Choose the column with --labels from {names}.")
 
-    held = len(labels[0].values)
-    if ids and key and (_shared(key, ids) or not (_is_counter(key) and _is_unnamed(key))):
-        for column in labels:
-            order = rows_by_id(ids.values, key.values, column.values, key.title)
-        how = f"matched by the ids in {key.title}"
-    elif held == rows:
-        order, how = np.arange(rows), "taken in order"
-    else:
-        raise InputError(
-            f"The data has {rows:,} rows and needs as many labels, but there are {held:,}."
-        )
-    joined = {c: _reordered(c, order, how) for c in columns if c in labels or c in rest}
-    unused = held - len(np.unique(order))
-    notes = [f"Left out {counted(unused, 'label')} for which the data has no row."] * bool(unused)
-    return [joined[column] for column in labels], list(joined.values()), notes
+def _values_of(measured: Features, columns: Sequence[int]) -> dict[str, Any]:
+    values = dense(measured.columns(columns))
+    return {measured.names[i]: values[:, place] for place, i in enumerate(columns)}
 
 
 def named(wanted: str, columns: Sequence[Column]) -> Column:
@@ -126,29 +110,7 @@ def likeliest_ids(columns: Sequence[Column]) -> Column | None:
     varied = [c for c in varied if c.candidate and c.variety > 0.5]  # some may be repeated
     unique = [c for c in varied if c.variety == 1]
     return min(
-        unique or varied, key=lambda c: (not names_rows(c.name), _is_counter(c)), default=None
-    )
-
-
-def _key(columns: Sequence[Column], ids: Column | None) -> Column | None:
-    """The column that holds the most of the data's ids, or else the one that looks like ids."""
-    shared = {c: _shared(c, ids) for c in columns if ids and c.variety > 0.5}
-    if any(shared.values()):
-        return max(shared, key=shared.__getitem__)
-    return likeliest_ids([c for c in columns if np.asarray(c.numbers_or_values).dtype.kind != "f"])
-
-
-def _shared(column: Column, ids: Column) -> int:
-    return int(id_index(ids.values).isin(id_index(column.values)).sum())
-
-
-def _reordered(column: Column, order: NDArray[np.intp], how: str) -> Column:
-    return replace(
-        column,
-        title=f"{column.title} of the labels file, {how}",
-        load=lambda: column.values[order],
-        parse=lambda: np.asarray(column.numbers_or_values)[order],
-        aside="the labels file's other columns",
+        unique or varied, key=lambda c: (not names_rows(c.name), is_counter(c)), default=None
     )
 
 
@@ -163,12 +125,8 @@ def _is_constant(column: Column) -> bool:
     return column.variety <= 0.5 and len(pd.unique(column.values)) == 1
 
 
-def _is_counter(column: Column) -> bool:
+def is_counter(column: Column) -> bool:
     return column.values.dtype.kind in "iu" and bool((np.diff(column.values) == 1).all())
-
-
-def _is_unnamed(column: Column) -> bool:
-    return names_nothing(column.name) or column.name == column.title
 
 
 def _check_few(count: int) -> None:

@@ -14,10 +14,12 @@ from zipfile import ZipFile
 from isal import igzip
 
 from tsnemble.errors import InputError
+from tsnemble.readers.folders import is_zarr
 from tsnemble.readers.options import Limits
 from tsnemble.wording import quoted
 
 THREADS = min(4, os.cpu_count() or 1)  # that unpack and parse one file
+PACKED = "tsnemble"  # the array that marks an .npz as a client's
 _MOST_MEMBERS = 200_000  # of an archive; a zarr store has a file for each chunk
 _SIGNATURES = {
     rb"PK\x03\x04": "zip",
@@ -35,7 +37,7 @@ _SIGNATURES = {
 class File:
     path: Path  # unpacked, unless it is Matrix Market, which is parsed as it is unpacked
     original: Path
-    format: str  # a module of `readers.formats`, or "folder"
+    format: str  # a module of `readers.formats`, or "folder" or "packed"
     limits: Limits
     closing: ExitStack  # for what a format keeps open until the reading is over
 
@@ -72,10 +74,6 @@ def signature(path: Path) -> str:
     with unpacking(path) as file, parsing("gzip"):
         start = file.read(512)
     return next((kind for magic, kind in _SIGNATURES.items() if re.match(magic, start)), "text")
-
-
-def is_zarr(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("zarr.json", ".zgroup"))
 
 
 @contextmanager
@@ -117,7 +115,7 @@ def _format(path: Path, limits: Limits) -> str:
         if "xl/workbook.xml" in members:
             return "xlsx"
         if all(member.endswith(".npy") for member in members):
-            return "npz"
+            return "packed" if f"{PACKED}.npy" in members else "npz"
         if "mimetype" in members or "xl/workbook.bin" in members:
             kind = "xls"
     if kind != "mtx" and _is_gzip(path):

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from tsnemble.errors import InputError
-from tsnemble.readers.files import is_zarr
 from tsnemble.wording import quoted_list
 
 _DEPTH = 4  # folders: enough for a project's samples, each with Cell Ranger's outs/
@@ -25,6 +24,24 @@ def data_files(folder: Path) -> list[Path]:
             f"The folder has no FCS files and no 10x matrix; choose one of its files: {names}."
         )
     return paths
+
+
+def is_zarr(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def beside(matrix: Path, *kinds: str) -> Path | None:
+    """`GSM1_barcodes.tsv.gz`, say, for `GSM1_matrix.mtx.gz`."""
+    prefix, found, _ = matrix.name.rpartition("matrix.mtx")
+    names = (f"{prefix}{kind}.tsv{end}" for kind in kinds for end in ("", ".gz"))
+    return next(filter(Path.is_file, map(matrix.with_name, names)), None) if found else None
+
+
+def parts_of(path: Path) -> list[Path]:
+    """The files that reading one of the `data_files` opens."""
+    if path.is_dir():
+        return [part for part in path.rglob("*") if part.is_file()]
+    return [path, *filter(None, [beside(path, "barcodes"), beside(path, "features", "genes")])]
 
 
 def short_names(paths: list[Path]) -> list[str]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from tsnemble.dataset import Dataset
 from tsnemble.dataset.scales import dominant_columns
+from tsnemble.dataset.values import are_counts
 from tsnemble.readers.names import embedding_axis
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import Source, are_counts
+from tsnemble.readers.source import Source
 from tsnemble.wording import quoted_list
 
 _EMPTY_DROPLET = 0.01  # of a cell's counts, at most

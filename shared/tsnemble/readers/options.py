@@ -15,6 +15,13 @@ def _as_list(names: Any) -> Any:
     return [name for name in (names if isinstance(names, list | tuple) else [names]) if name]
 
 
+def _joined(names: Any) -> Any:
+    return ",".join(map(str, names)) or None if isinstance(names, list | tuple) else names
+
+
+Patterns = Annotated[str | None, BeforeValidator(_joined)]  # a list will also do
+
+
 class ReadOptions(BaseModel):
     """Choices that settle what a file leaves open. No field names a path."""
 
@@ -24,15 +31,15 @@ class ReadOptions(BaseModel):
     labels: Annotated[list[str], BeforeValidator(_as_list)] = Field(
         [], description="the column that holds each row's group; repeat it for several"
     )
-    show: str | None = Field(
+    show: Patterns = Field(
         None,
         description="carry these columns or genes into the CSV and the report: names between "
         "commas, * for any letters; '*' alone is every column that is not mapped",
     )
-    features: str | None = Field(
+    features: Patterns = Field(
         None, description="map only these columns: names between commas, * for any letters"
     )
-    drop: str | None = Field(
+    drop: Patterns = Field(
         None, description="leave these columns out: names between commas, * for any letters"
     )
     transpose: bool | None = Field(

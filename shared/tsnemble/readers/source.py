@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset import Values
-from tsnemble.dataset.matrix import BLOCK
 from tsnemble.dataset.names import as_names
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import matching
@@ -125,15 +123,6 @@ def metadata(name: str, values: pd.Series, kind: str) -> Column:
 def refuse_transposing(options: ReadOptions, kind: str) -> None:
     if options.transpose:
         raise InputError(f"{kind} says which are its samples, so --transpose does not apply.")
-
-
-def are_counts(matrix: Any) -> bool:
-    """Whether every value is a whole number from 0."""
-    values = matrix.ravel("K") if isinstance(matrix, np.ndarray) else matrix.data
-    if values.dtype.kind not in "iuf":
-        return False
-    parts = (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
-    return all((np.floor(abs(part)) == part).all() for part in parts)
 
 
 def ask_orientation(sign: str) -> InputError:

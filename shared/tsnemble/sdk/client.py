@@ -2,10 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -15,6 +12,7 @@ from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.connection import Connection
 from tsnemble.sdk.job import Job
 from tsnemble.sdk.models import DatasetInfo, JobStatus, ServiceInfo
+from tsnemble.sdk.sending import as_paths, sending
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -59,15 +57,16 @@ class Client:
         from tsnemble.pipeline.validation import parse_request
 
         verbose, _ = params.pop("verbose", 0), params.pop("n_jobs", None)
+        if as_paths(X):
+            raise InputError("Give a file to `upload` first, and pass what that returns.")
         if isinstance(X, DatasetInfo):
             if y is not None:
                 raise InputError("An upload has its labels already, so y must be None.")
-            shape = X.rows, X.features
+            parsed, maps = parse_request(kind, params, X.rows)  # the server knows its values
         else:
             X = _as_dataset(X, y)
-            shape = X.shape
-        parsed, maps = parse_request(kind, params, shape[0])
-        parsed.resolve(*shape)
+            parsed, maps = parse_request(kind, params, X.shape[0])
+            parsed.suited_to(X).resolve(*X.shape)
 
         uploads = {role: self.upload(points, name=role).id for role, points in maps.items()}
         data = X if isinstance(X, DatasetInfo) else self._upload(X, None, name, for_one_job=True)
@@ -86,28 +85,26 @@ class Client:
     def upload(
         self, data: Any, y: Any = None, *, name: str | None = None, **options: Any
     ) -> DatasetInfo:
-        """Send a matrix, or a file with the reader's `options`, for any number of jobs to use."""
+        """Send data for any number of jobs to use.
+
+        `data` is a matrix; or a file, a folder or a list of files, with the reader's `options`.
+        """
         fields = validated(ReadOptions, options).model_dump(exclude_defaults=True)
         return self._upload(data, y, name, **fields)
 
     def _upload(self, data: Any, y: Any, name: str | None, **fields: Any) -> DatasetInfo:
-        with ExitStack() as stack:
-            if isinstance(data, str | Path):
-                if y is not None:
-                    raise InputError("A file's labels are one of its columns: name it in labels=.")
-                path, name = Path(data).expanduser(), name or Path(data).name
-            else:
-                from tsnemble.sdk.packing import pack
-
-                path = Path(stack.enter_context(TemporaryDirectory(prefix="tsnemble-")), "X.npz")
-                fields |= pack(_as_dataset(data, y), path)
-            if (size := path.stat().st_size) > (limit := self.about().max_upload_bytes):
+        if not as_paths(data):
+            if unused := fields.keys() & ReadOptions.model_fields.keys():
                 raise InputError(
-                    f"The data takes {size:,} bytes, over this server's limit of {limit:,} "
-                    "(TSNEMBLE_MAX_UPLOAD_BYTES)."
+                    f"{min(unused)} is an option for a file, but the data is in memory."
                 )
-            files = {"file": (name or "array", stack.enter_context(path.open("rb")))}
-            response = self._connection.call("POST", "/v1/datasets", data=fields, files=files)
+            data = _as_dataset(data, y)
+        elif y is not None:
+            raise InputError("A file's labels are one of its columns: name it in labels=.")
+        with sending(data, name, self._connection) as file:
+            response = self._connection.call(
+                "POST", "/v1/datasets", data=fields, files={"file": file}
+            )
         return DatasetInfo.model_validate_json(response.content)
 
     def job(self, id: str) -> Job:
@@ -152,6 +149,6 @@ class Client:
 
 
 def _as_dataset(X: Any, y: Any) -> Any:
-    from tsnemble.dataset import Dataset, as_dataset  # pandas is slow to load
+    from tsnemble.dataset import as_dataset  # pandas is slow to load
 
-    return X if isinstance(X, Dataset) else as_dataset(X, y)
+    return as_dataset(X, y)

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 from tsnemble.errors import Cancelled, InputError, JobFailedError, ServiceError
 from tsnemble.params import validated
 from tsnemble.progress import show_progress
+from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.connection import Connection
 from tsnemble.sdk.models import JobStatus, MoreRepeats
+from tsnemble.sdk.sending import as_paths, sending
 
 if TYPE_CHECKING:
+    import pandas as pd
     from numpy.typing import NDArray
 
     from tsnemble.result import Result
@@ -45,16 +48,45 @@ class Job:
         self._update("POST", "/repeats", json=validated(MoreRepeats, {"n_repeats": n}).model_dump())
         return self
 
-    def judge(self, labels: Any = None, compare: Any = None) -> Self:
-        """Have other labels judged, or another map compared, on the same maps.
+    def judge(self, labels: Any = None, compare: Any = None, show: Any = None) -> Self:
+        """Have other labels judged, another map compared or other columns shown, on the same maps.
 
+        `labels` and `show` are a column, a frame of several, or the name of one that the job has.
         What is not given stays as it is. `result()` then waits for the new verdicts.
         """
-        from tsnemble.sdk.packing import as_npy_files
+        from tsnemble.sdk.packing import packed_columns, packed_map
 
-        files = as_npy_files(labels, compare, self.last_status.rows)
-        self._update("POST", "/judge", files=files)
+        given = {"labels": labels, "show": show}
+        names = {field: value for field, value in given.items() if isinstance(value, str)}
+        columns, files = [None if field in names else given[field] for field in given], {}
+        if any(column is not None for column in columns):
+            files["labels_file"] = "columns.npz", packed_columns(*columns)
+        if compare is not None:
+            files["compare_file"] = "compare.npy", packed_map(compare, self.last_status.rows)
+        if not (files or names):
+            raise InputError("Give labels to judge, a map to compare or columns to show.")
+        self._update("POST", "/judge", data=names, files=files)
         return self
+
+    def place(self, data: Any, **options: Any) -> "pd.DataFrame":
+        """Wait for the job, and place new rows on its map: their `id`, axes and `novelty`.
+
+        `data` and `options` are as for `Client.upload`. Columns are matched by name.
+        """
+        import pandas as pd
+
+        from tsnemble.dataset import Dataset, as_rows
+
+        fields = validated(ReadOptions, options).model_dump(exclude_defaults=True)
+        rows = data if as_paths(data) or isinstance(data, Dataset) else as_rows(data)
+        self.wait()
+        with sending(rows, None, self._connection) as file:
+            answer = self._connection.call(
+                "POST", f"{self._path}/place", data=fields, files={"file": file}
+            )
+        placed = pd.DataFrame(answer.json()["columns"])
+        axes = "xyz"[: self.last_status.params["n_components"]]
+        return placed.astype(dict.fromkeys(axes, "float32"))
 
     def delete(self) -> None:
         """Stop the job, and remove it with its results. Only data from `Client.upload` stays."""

@@ -72,6 +72,14 @@ class DatasetInfo(_Model):
     """What was read and what was left out, in sentences."""
     digest: str
     duplicate_rows: int
+    values: Literal["counts", "intensities", "distances"] | None = None
+    """What the format says that the values are, which `preprocess="auto"` goes by."""
+    objection: str = ""
+    """Why a job on it is refused until it chooses `preprocess`, if it is."""
+    labels: tuple[str, ...] | None = None
+    """The names of its label columns."""
+    shown: tuple[str, ...] = ()
+    """The names of the columns that are carried into a job's CSV and report."""
 
 
 class JobStatus(_Model):
@@ -121,6 +129,11 @@ class MapPoints(_Model):
     ids: list[str | int | float | bool]
     labels: list[str | int | float | bool] | None
     points: list[list[float]]
+
+
+class PlacedRows(_Model):
+    columns: dict[str, list[str | int | float | bool | None]]
+    """As in `placed.csv`: `id`, the map's axes, `novelty`, and any labels and shown columns."""
 
 
 class DistanceRows(_Model):

@@ -1,48 +1,62 @@
-"""Data in memory as a file that the server reads back to the same bits."""
+"""Data in memory as a file that the server reads back to the same bits. See `readers/packed.py`."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset import Dataset
-from tsnemble.dataset.names import as_names
-from tsnemble.errors import InputError
+from tsnemble.dataset.names import as_column, as_names, by_name
 from tsnemble.pipeline.validation import as_map
+from tsnemble.readers.files import PACKED
+from tsnemble.readers.packed import About
 
 
-def pack(dataset: Dataset, path: Path) -> dict[str, Any]:
-    """Write an .npz, and return the form fields to upload it with."""
+def pack(dataset: Dataset, path: Path) -> None:
     x = dataset.features
     arrays: dict[str, Any] = {"X": x}
     if not isinstance(x, np.ndarray):  # as SciPy saves it
         parts = {part: getattr(x, part) for part in ("data", "indices", "indptr", "shape")}
         arrays = {"format": b"csr", **parts}
-    fields: dict[str, Any] = {"transpose": False, "reading": list(dataset.reading)}
-    for role, names in [("ids", dataset.ids), ("labels", dataset.labels)]:
-        if names is not None:
-            arrays[role] = _without_objects(names)
-            fields[role] = role
-    np.savez(path, **arrays)
-    return fields
+    if dataset.ids is not None:
+        arrays["ids"] = _without_objects(dataset.ids)
+    said = {
+        name: getattr(dataset, name) for name in ("feature_names", "values", "objection", "reading")
+    }
+    _write(path, arrays, dataset.label_columns, dataset.shown, said)
 
 
-def as_npy_files(labels: Any, compare: Any, n_rows: int) -> dict[str, tuple[str, bytes]]:
-    """The parts of a request to judge."""
-    arrays = {}
-    if (names := as_names(labels, n_rows, "labels")) is not None:
-        arrays["labels_file"] = _without_objects(names)
-    if compare is not None:
-        arrays["compare_file"] = as_map(compare, "compare", n_rows)
-    if not arrays:
-        raise InputError("Give labels to judge, a map to compare, or both.")
-    files = {}
-    for field, array in arrays.items():
-        np.save(content := io.BytesIO(), array)
-        files[field] = f"{field}.npy", content.getvalue()
-    return files
+def packed_columns(labels: Any, shown: Any) -> bytes:
+    """A series keeps its index, so that the server can match it to the job's ids."""
+    _write(content := io.BytesIO(), {}, by_name(labels, "labels"), by_name(shown, "values"), {})
+    return content.getvalue()
+
+
+def packed_map(points: Any, n_rows: int) -> bytes:
+    np.save(content := io.BytesIO(), as_map(points, "compare", n_rows))
+    return content.getvalue()
+
+
+def _write(
+    target: Path | IO[bytes],
+    arrays: dict[str, Any],
+    labels: Mapping[str, Any],
+    shown: Mapping[str, Any],
+    said: dict[str, Any],
+) -> None:
+    for role, what, columns in (("labels", "labels", labels), ("shown", "values", shown)):
+        for i, column in enumerate(columns.values()):
+            arrays[f"{role}_{i}"] = _without_objects(as_column(column, len(column), what))
+            if isinstance(column, pd.Series):
+                arrays[f"{role}_{i}_ids"] = _without_objects(
+                    as_names(column.index, len(column), "ids")
+                )
+    about = About(labels=list(labels), shown=list(shown), **said).model_dump_json()
+    np.savez(target, **arrays, **{PACKED: np.frombuffer(about.encode(), np.uint8)})
 
 
 def _without_objects(names: NDArray[Any]) -> NDArray[Any]:

@@ -5,22 +5,37 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
-from tsnemble.pipeline.opening import annotations, members_for, publish_missing, revise, start_run
+from tsnemble.pipeline.opening import (
+    annotations,
+    members_for,
+    publish_missing,
+    revise,
+    start_run,
+    stored_columns,
+)
 from tsnemble.pipeline.validation import SuppliedMaps, as_map, in_order_of, parse_request
 from tsnemble.plan import RELABELLED
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobRequest
 from tsnemble.service.catalogue import Catalogue, JobRecord, KeyRecord, open_store
-from tsnemble.service.datasets import ReceivedFile, Upload
+from tsnemble.service.datasets import Upload
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
 from tsnemble.store.records import new_id
 from tsnemble.store.run import INPUTS
+
+if TYPE_CHECKING:
+    from tsnemble.readers.source import Source
 
 
 def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str | None) -> StoredJob:
@@ -33,9 +48,9 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
 
     upload = Upload(store, request.dataset)
     params, maps = _parse(store, request, upload)
-    resolved = params.resolve(*upload.shape)
+    resolved = params.suited_to(upload).resolve(*upload.shape)
     rows, info = upload.shape[0], upload.info
-    data_bytes = info.n_bytes + limits.search_bytes(resolved, rows, info.n_values)
+    data_bytes = info.n_bytes + limits.search_bytes(resolved, upload.shape, info.n_values)
     _check_limits(store, settings, resolved, rows, asked.job, data_bytes)
     id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
     store.active.write(f"{id}.1", b"")
@@ -60,24 +75,24 @@ def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str |
 
 
 def judge(
-    settings: Settings, id: str, labels: ReceivedFile | None, compare: ReceivedFile | None
+    settings: Settings, id: str, options: ReadOptions, columns: Path | None, compare: Path | None
 ) -> None:
-    """Give a job other labels or another map to compare. This reads files: call it in a `Child`."""
-    from tsnemble.readers.labels_file import read_labels
+    """Give a job other labels, columns to show or a map to compare. Call it in a `Child`.
+
+    `options` name columns of the file `columns` or, without one, of the job's dataset.
+    """
+    from tsnemble.readers.labels_file import read_columns
     from tsnemble.readers.read import read_dataset
 
-    store, file_limits, arrays = open_store(settings.store), settings.file_limits, {}
+    store, file_limits = open_store(settings.store), settings.file_limits
     job = StoredJob(store, id)
     ids = job.run.output(INPUTS).arrays.get("ids")
-    if labels:
-        arrays["labels"] = read_labels(labels.path, labels.options, ids, job.rows, file_limits)
+    labels, shown = read_columns(columns, options, _stored_rows(job, ids), file_limits)
+    points = None
     if compare:
-        options = ReadOptions(transpose=False)
-        theirs = read_dataset(compare.path, options, name=compare.name, limits=file_limits)
-        arrays["compare"] = as_map(
-            in_order_of(ids, theirs.features, theirs.ids), "compare", job.rows
-        )
-    names, outputs = annotations(**arrays)
+        theirs = read_dataset(compare, ReadOptions(transpose=False), limits=file_limits)
+        points = as_map(in_order_of(ids, theirs.features, theirs.ids), "compare", job.rows)
+    names, outputs = annotations(labels, shown, points)
 
     def annotate(job: StoredJob) -> dict[str, Any]:
         _check_queue(store, settings, id)
@@ -87,6 +102,25 @@ def judge(
 
     if any(getattr(job.run.plan, role) != name for role, name in names.items()):
         _revise(store, id, secrets.token_hex(), annotate)
+
+
+def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
+    """The job's rows as a reader sees them: with its own columns, and its dataset's features."""
+    from tsnemble.readers.source import Column, Features, Source
+
+    def measured() -> Features:
+        with suppress(NotFoundError):
+            upload = Upload(job.store, job.record.dataset)
+            return Features(upload.features, upload.feature_names)
+        return Features(None)
+
+    held = {**stored_columns(job.run, "shown"), **stored_columns(job.run, "labels")}
+    with suppress(NotFoundError):
+        upload = Upload(job.store, job.record.dataset)
+        held = {**upload.shown, **upload.label_columns, **held}
+    columns = [Column(name, "", partial(held.__getitem__, name), "as asked") for name in held]
+    key = None if ids is None else Column("id", "", lambda: ids)
+    return Source(np.empty((job.rows, 0)), columns=columns, ids=key, measured=measured)
 
 
 def _revise(

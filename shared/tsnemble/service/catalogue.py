@@ -38,6 +38,7 @@ class StoredDataset(DatasetInfo):
     n_values: int = 0  # of the matrix; of a sparse one, those that are stored
     n_bytes: int = 0
     for_one_job: bool = False
+    may_be: tuple[str, ...] = ()  # see `Schema`
 
 
 class JobRecord(BaseModel):

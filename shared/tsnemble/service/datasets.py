@@ -10,7 +10,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from tsnemble.dataset import Matrix
+from tsnemble.dataset import Columns, Matrix
+from tsnemble.dataset.names import column_keys, columns_in
+from tsnemble.dataset.schema import Schema
 from tsnemble.errors import ConflictError, CorruptError, NotFoundError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.service.catalogue import Catalogue, StoredDataset, open_store
@@ -38,7 +40,12 @@ class Upload:
         if (record := store.datasets.read(id)) is None:
             raise store.absent("dataset", id)
         self.info, self._store = record, store
-        self.shape, self.reading = (record.rows, record.features), record.reading
+        self.shape, self.values, self.objection = (
+            (record.rows, record.features),
+            record.values,
+            record.objection,
+        )
+        self.reading = tuple(sentence for sentence in record.reading if sentence != self.objection)
         self.digest, self.duplicate_rows = record.digest, record.duplicate_rows
 
     @property
@@ -46,8 +53,22 @@ class Upload:
         return self._array("ids") if "ids" in self.info.arrays else None
 
     @property
-    def labels(self) -> NDArray[Any] | None:
-        return self._array("labels") if "labels" in self.info.arrays else None
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(self._array("feature_names")) if "feature_names" in self.info.arrays else ()
+
+    @property
+    def label_columns(self) -> Columns:
+        return self._columns("labels", self.info.labels)
+
+    @property
+    def shown(self) -> Columns:
+        return self._columns("shown", self.info.shown)
+
+    @property
+    def schema(self) -> Schema:
+        info = self.info
+        names = tuple(self.label_columns), info.shown
+        return Schema(info.features, self.feature_names, info.values, info.may_be, *names)
 
     @property
     def features(self) -> Matrix:
@@ -66,6 +87,10 @@ class Upload:
                 raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
         remove_dataset(store, id)
 
+    def _columns(self, role: str, names: tuple[str, ...] | None) -> Columns:
+        arrays = {key: self._array(key) for key in self.info.arrays if key.startswith(role)}
+        return columns_in(arrays, names, role)
+
     def _array(self, name: str) -> NDArray[Any]:
         return np.asarray((self._store.data / self.info.id).read_array(name))
 
@@ -83,17 +108,27 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
     )
     x = dataset.features
     matrix = {"features": x} if isinstance(x, np.ndarray) else {n: getattr(x, n) for n in _CSR}
-    names = {"ids": dataset.ids, "labels": dataset.labels}
-    arrays = matrix | {key: values for key, values in names.items() if values is not None}
+    arrays = matrix | ({} if dataset.ids is None else {"ids": dataset.ids})
+    if dataset.feature_names:
+        arrays["feature_names"] = np.array(dataset.feature_names, object)
+    for role, columns in (("labels", dataset.label_columns), ("shown", dataset.shown)):
+        arrays |= zip(column_keys(role, len(columns)), columns.values(), strict=True)
+    # A client of release 0.1.0 sends its own reading with an array, which is mapped as it is given.
+    objection = "" if file.reading else dataset.objection
     record = StoredDataset(
         id=id,
         name=file.name,
         created=datetime.now(UTC),
         rows=dataset.shape[0],
         features=dataset.shape[1],
-        reading=file.reading or dataset.reading,
+        reading=file.reading or (*dataset.reading, *filter(None, [objection])),
         digest=dataset.digest,
         duplicate_rows=dataset.duplicate_rows,
+        values=dataset.values,
+        objection=objection,
+        labels=tuple(dataset.label_columns),
+        shown=tuple(dataset.shown),
+        may_be=Schema.of(dataset).may_be,
         arrays=list(arrays),
         n_values=x.size,
         n_bytes=sum(part.nbytes for part in matrix.values()),

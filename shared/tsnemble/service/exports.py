@@ -58,7 +58,7 @@ def _require_success(job: StoredJob) -> None:
         raise ConflictError(f"There is no result: the job's state is {status.state}.")
 
 
-def _result(job: StoredJob) -> Result:
+def finished_result(job: StoredJob) -> Result:
     _require_success(job)
     if not job.run.has(last_task(job.revision)):
         raise CorruptError("The job's last task has gone from the store.")
@@ -66,7 +66,7 @@ def _result(job: StoredJob) -> Result:
 
 
 def write_map(job: StoredJob, target: Path, name: str, format: Format) -> None:
-    if name not in (result := _result(job)).maps:
+    if name not in (result := finished_result(job)).maps:
         raise NotFoundError(f"This job's maps are {', '.join(result.maps)}.")
     if format == "csv":  # as the command line writes it, with each row's measures
         write_csv(result.to_frame(name), target)
@@ -90,9 +90,9 @@ def write_distances(
         raise InputError(f"start must be less than stop and than the {job.rows:,} rows.")
     if stop - start > (most := max(1, _MOST_DISTANCES[format] // job.rows)):
         raise InputError(f"As {format}, ask for at most {most:,} rows at a time.")
-    rows = _result(job).distances[start:stop]
+    rows = finished_result(job).distances[start:stop]
     if format == "json":
-        _write_json({"start": start, "stop": stop, "distances": rows.tolist()}, target)
+        write_json({"start": start, "stop": stop, "distances": rows.tolist()}, target)
     elif format == "csv":
         np.savetxt(target, rows, "%.9g", ",")
     else:
@@ -100,7 +100,7 @@ def write_distances(
 
 
 def write_report(job: StoredJob, target: Path) -> None:
-    target.write_text(_result(job).report_html(), "utf-8")
+    target.write_text(finished_result(job).report_html(), "utf-8")
 
 
 def write_archive(job: StoredJob, target: Path) -> None:
@@ -119,13 +119,13 @@ def _write_points(job: StoredJob, points: NDArray[Any], target: Path, format: Fo
     ids, labels = ids_and_labels(job.run)
     if format == "json":
         listed = None if labels is None else labels.tolist()
-        _write_json({"ids": ids.tolist(), "labels": listed, "points": points.tolist()}, target)
+        write_json({"ids": ids.tolist(), "labels": listed, "points": points.tolist()}, target)
     else:
         table = pd.DataFrame({"id": ids, **dict(zip("xyz", points.T, strict=False))})
         write_csv(table if labels is None else table.assign(label=labels), target)
 
 
-def _write_json(answer: dict[str, Any], target: Path) -> None:
+def write_json(answer: dict[str, Any], target: Path) -> None:
     """The routes declare the models. Validating one would take longer than writing it."""
     target.write_bytes(to_json(answer))
 

@@ -23,7 +23,7 @@ from tsnemble.store.run import INPUTS, Output, Run
 from tsnemble.wording import counted, listed, percent
 
 # The values of later parameters that give what that release did.
-_AS_THEN: dict[str, Any] = {"vary": "seed", "layout_weight": 0.0}
+_AS_THEN: dict[str, Any] = {"vary": "seed", "layout_weight": 0.0, "preprocess": "none"}
 _OF_A_SINGLE_MAP = {
     "repeat-0": "embedding",
     **{f"{stage}-1": stage for stage in ("summary", "measures", "groups")},

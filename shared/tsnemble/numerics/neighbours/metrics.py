@@ -15,10 +15,10 @@ from tsnemble.numerics.neighbours.pca import unit_scale
 from tsnemble.numerics.neighbours.precomputed import Precomputed
 from tsnemble.numerics.neighbours.spaces import Rows, Space
 from tsnemble.numerics.neighbours.sparse import Sparse
+from tsnemble.params import CATEGORICAL_METRICS, SPARSE_METRICS
 
 Metric = str | Callable[..., float]
 
-_CATEGORICAL = "dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"
 _SYNONYMS = {
     "l2": "euclidean",
     "minkowski": "euclidean",
@@ -46,7 +46,7 @@ def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None
 
 
 def needs_dense_rows(metric: Metric, options: Mapping[str, Any] | None = None) -> bool:
-    return isinstance(metric, str) and _own_name(metric, options) not in (*GEOMETRIC, "precomputed")
+    return isinstance(metric, str) and (metric not in SPARSE_METRICS or bool(options))
 
 
 def _own_name(metric: Metric, options: Mapping[str, Any] | None) -> str:
@@ -62,7 +62,7 @@ def _check_informative(space: Space, metric: Metric) -> None:
     if len(set(hashes)) < 10:
         return
     if not np.ptp(squared) or np.mean(squared == 0) > 0.9:
-        cause = "It only asks which values are zero, or equal. " * (metric in _CATEGORICAL)
+        cause = "It only asks which values are zero, or equal. " * (metric in CATEGORICAL_METRICS)
         raise InputError(
             f"metric={metric!r} says nothing about this data: nearly every distance between "
             f"rows that differ is the same. {cause}Choose another, such as 'euclidean'."

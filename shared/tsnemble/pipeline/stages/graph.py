@@ -38,6 +38,8 @@ def neighbours(context: Context, data: Prepared) -> Output:
         working["init"] = pca_start_of(data, first, params, threads)
     facts = {
         "notes": [*data.warnings, *notes],
+        "preprocessing": data.recipe.describe() if data.recipe else "",
+        "dominant": data.dominant,
         "from_graph": from_graph,
         "layout_weight": layout.weight if layout else 0.0,
     }

@@ -11,6 +11,7 @@ from anndata.experimental import read_dispatched
 from anndata.io import read_elem
 
 from tsnemble.dataset import as_matrix
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import parsing
@@ -22,7 +23,6 @@ from tsnemble.readers.source import (
     Column,
     Features,
     Source,
-    are_counts,
     matrix_source,
     metadata,
     refuse_transposing,

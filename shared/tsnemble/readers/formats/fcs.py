@@ -9,6 +9,7 @@ import flowio
 import numpy as np
 from numpy.typing import NDArray
 
+from tsnemble.dataset.values import are_intensities
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import File, parsing
@@ -35,7 +36,6 @@ _NOT_MARKERS = {
     r"|(trigger )?pulse width|beaddist|bc separation dist|mahalanobis dist|doublet",
     "as the axes of another map": r"(umap|(opt|t|bh|vi) ?sne) ?(\d|[xy]\b).*",
 }
-_LARGEST_TRANSFORMED = 16  # arcsinh, log and logicle values stay under this, and raw ones do not
 
 
 def read(file: File, options: ReadOptions) -> Source:
@@ -45,8 +45,8 @@ def read(file: File, options: ReadOptions) -> Source:
     names = _names(detectors, [name.strip() for name in data.pns_labels])
     reasons = [_reason_aside(*channel) for channel in zip(detectors, names, events.T, strict=True)]
     markers = [i for i, reason in enumerate(reasons) if not reason]
-    is_raw = np.mean(np.fmax.reduce(events[:, markers or slice(None)]) > _LARGEST_TRANSFORMED) > 0.3
-    notes = compensate(events, detectors, data.text, options.compensate, bool(is_raw))
+    is_raw = are_intensities(events[:, markers or slice(None)])
+    notes = compensate(events, detectors, data.text, options.compensate, is_raw)
     if not is_raw:
         notes.append("The values are small enough to have been transformed already.")
     if int(data.text.get("nextdata", 0)):

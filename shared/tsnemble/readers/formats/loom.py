@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from tsnemble.dataset.values import are_counts
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import parsing
 from tsnemble.readers.options import Limits, ReadOptions
@@ -15,7 +16,6 @@ from tsnemble.readers.source import (
     Column,
     Features,
     Source,
-    are_counts,
     matrix_source,
     metadata,
     refuse_transposing,

@@ -7,8 +7,10 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
 
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, opened, parsing, unpacking
+from tsnemble.readers.folders import beside
 from tsnemble.readers.formats.mtx_entries import Head, read_entries
 from tsnemble.readers.formats.tenx import sort_genes, tenx_source
 from tsnemble.readers.options import ReadOptions
@@ -16,7 +18,6 @@ from tsnemble.readers.source import (
     MAY_NEED_TRANSPOSING,
     Features,
     Source,
-    are_counts,
     array_source,
     ask_orientation,
 )
@@ -65,16 +66,10 @@ def _by_cell(
 
 
 def _beside(matrix: File, *kinds: str) -> pd.DataFrame:
-    """The table in `GSM1_barcodes.tsv.gz`, say, for `GSM1_matrix.mtx.gz`."""
-    prefix, found, _ = matrix.original.name.rpartition("matrix.mtx")
-    for name in (f"{prefix}{kind}.tsv{end}" for kind in kinds for end in ("", ".gz")):
-        if found and (path := matrix.original.with_name(name)).is_file():
-            with (
-                opened(path, matrix.limits) as file,
-                parsing(f"10x data, because of {quoted(name)}"),
-            ):
-                return pd.read_csv(file.path, sep="\t", header=None, dtype=str, na_filter=False)
-    return pd.DataFrame()
+    if not (path := beside(matrix.original, *kinds)):
+        return pd.DataFrame()
+    with opened(path, matrix.limits) as file, parsing(f"10x data, because of {quoted(path.name)}"):
+        return pd.read_csv(file.path, sep="\t", header=None, dtype=str, na_filter=False)
 
 
 def _has_cells_in_columns(

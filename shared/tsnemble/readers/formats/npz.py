@@ -23,17 +23,12 @@ _SPARSE_INDICES = {"indices", "indptr", "row", "col", "coords", "offsets", "_is_
 
 
 def read(file: File, options: ReadOptions) -> Source:
-    with parsing("a NumPy archive"):
-        archive = file.closing.enter_context(ZipFile(file.path))
-        headers = {x.removesuffix(".npy"): Header.read(archive.open(x)) for x in archive.namelist()}
-    file.limits.check_bytes(
-        sum(math.prod(h.shape) * max(h.dtype.itemsize, 1) for h in headers.values())
-    )
+    headers = checked_headers(file)
 
     def load(name: str) -> NDArray[Any]:
         if headers[name].dtype.hasobject:
             raise InputError(f"The array {quoted(name)} {PICKLED}.")
-        with parsing("a NumPy archive"):
+        with parsing("a NumPy archive"), ZipFile(file.path) as archive:
             return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
 
     if _SPARSE.issubset(headers):
@@ -59,6 +54,15 @@ def read(file: File, options: ReadOptions) -> Source:
             others.append(name)
     source.notes += left_out(others, "the other arrays")
     return source
+
+
+def checked_headers(file: File) -> dict[str, Header]:
+    with parsing("a NumPy archive"), ZipFile(file.path) as archive:
+        headers = {x.removesuffix(".npy"): Header.read(archive.open(x)) for x in archive.namelist()}
+    file.limits.check_bytes(
+        sum(math.prod(h.shape) * max(h.dtype.itemsize, 1) for h in headers.values())
+    )
+    return headers
 
 
 def checked_sparse(matrix: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tsnemble.dataset.values import are_counts
 from tsnemble.readers.options import ReadOptions
-from tsnemble.readers.source import Column, Features, Source, are_counts, matrix_source
+from tsnemble.readers.source import Column, Features, Source, matrix_source
 from tsnemble.wording import quoted
 
 _GENES = "Gene Expression"

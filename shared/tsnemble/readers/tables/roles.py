@@ -1,5 +1,6 @@
 """Which columns of a table are its features: the numbers, unless they are plainly ids or labels."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,12 @@ from tsnemble.wording import quoted_list
 AS_TEXT, AS_CODES = "as text", "as row numbers or codes"
 
 
-def as_source(table: Table, options: ReadOptions) -> Source:
+def as_source(table: Table, options: ReadOptions, wanted: Collection[str] = ()) -> Source:
+    """`wanted` names the features of a map that these rows are to be placed on."""
     names, every = table.column_names, options.features == "*"
     reasons = [reason_aside(table, i, by_name=not every) for i in range(len(names))]
-    if chosen := set() if every else matching(options.features, names):
+    chosen = {i for i, name in enumerate(names) if name in wanted}
+    if chosen := chosen or (set() if every else matching(options.features, names)):
         reasons = ["" if i in chosen else why or AS_ASKED for i, why in enumerate(reasons)]
     asked = {find(name, names) for name in (options.ids, *options.labels) if name}
     for i in asked | matching(options.drop, names):
