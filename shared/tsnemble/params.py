@@ -224,8 +224,8 @@ class MapParams(BaseModel):
             )
         seed = secrets.randbits(32) if self.random_state is None else self.random_state
         init = "spectral" if precomputed and self.init == "pca" else self.init
-        settled = {"perplexity": perplexity, "random_state": seed, "init": init}
-        settled["preprocess"] = preprocess
+        settled: dict[str, Any] = {"perplexity": perplexity, "random_state": seed}
+        settled |= {"init": init, "preprocess": preprocess}
         if self.schedule == "classic" and self.layout_weight == "auto":
             settled["layout_weight"] = 0.0
         return self.model_copy(update=settled)

@@ -56,7 +56,8 @@ def _write(
                     as_names(column.index, len(column), "ids")
                 )
     about = About(labels=list(labels), shown=list(shown), **said).model_dump_json()
-    np.savez(target, **arrays, **{PACKED: np.frombuffer(about.encode(), np.uint8)})
+    arrays[PACKED] = np.frombuffer(about.encode(), np.uint8)
+    np.savez(target, **arrays)
 
 
 def _without_objects(names: NDArray[Any]) -> NDArray[Any]:

@@ -112,7 +112,7 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
     if dataset.feature_names:
         arrays["feature_names"] = np.array(dataset.feature_names, object)
     for role, columns in (("labels", dataset.label_columns), ("shown", dataset.shown)):
-        arrays |= zip(column_keys(role, len(columns)), columns.values(), strict=True)
+        arrays.update(zip(column_keys(role, len(columns)), columns.values(), strict=True))
     # A client of release 0.1.0 sends its own reading with an array, which is mapped as it is given.
     objection = "" if file.reading else dataset.objection
     record = StoredDataset(
