@@ -54,7 +54,9 @@ def read_columns(
         if path:
             stack.enter_context(blamed_on(path))
             if (file := stack.enter_context(opened(path, limits))).format == "packed":
-                labels, own = read_packed_columns(file, rows.ids.values if rows.ids else None, count)
+                labels, own = read_packed_columns(
+                    file, rows.ids.values if rows.ids else None, count
+                )
                 shown |= own
             else:
                 rows = replace(rows, columns=[])
