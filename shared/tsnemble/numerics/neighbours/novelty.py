@@ -10,8 +10,9 @@ No one sign finds every new population, so there are up to four:
 - what a reduction left out of it, beyond what it left out of its neighbours.
 
 Each becomes a surprise, −ln p, where p is the share of the fitted rows that score as high. The
-surprises are added, as in Fisher's method. The novelty is the share of fitted rows whose sum is
-lower, so rows like the fitted ones spread evenly from 0 to 1 and new kinds of row gather at 1.
+surprises are added, as in Fisher's method, the first twice over since it misses least often. The
+novelty is the share of fitted rows whose sum is lower, so rows like the fitted ones spread evenly
+from 0 to 1, and new kinds of row gather at 1.
 """
 
 import numpy as np
@@ -86,13 +87,12 @@ class Novelty:
         threads: Threads,
     ) -> list[Doubles]:
         needed, places = np.unique(near, return_inverse=True)
-        their_near, their_distances = self._around_fitted(needed, threads)
-        own, usual = (x + self._least for x in (distances, their_distances[places].mean(axis=1)))
-        signs = [np.log(own), np.log(own / usual)]
+        usual = self._around_fitted(needed, threads)[1][places].mean(axis=1) + self._least
+        signs = [np.log(distances + self._least), np.log((distances + self._least) / usual)]
         if self._whitening is not None:
-            own = self._oddness(rows, near)
-            usual = self._oddness(self._space.features[needed], their_near)[places].mean(axis=1)
-            signs.append(np.log(own / np.sqrt(usual)))  # halfway between the first two's scales
+            # The 4-norm lets one odd direction count for more than many usual ones.
+            whitened = (self._offsets(rows, near) @ self._whitening).clip(-1e30, 1e30)
+            signs.append(np.log(np.linalg.norm(whitened, 4, axis=1) + 1e-3))
         if self._leftovers is not None and leftovers is not None:
             signs.append(leftovers - self._leftovers[near].mean(axis=1))
         return signs
@@ -102,13 +102,9 @@ class Novelty:
         total = sum(own - dense(self._space.features[x]) * np.float64(self._unit) for x in near.T)
         return np.asarray(total / near.shape[1])
 
-    def _oddness(self, rows: Matrix, near: Ints) -> Doubles:
-        """The 4-norm lets one odd direction count for more than many usual ones."""
-        whitened = self._offsets(rows, near) @ np.asarray(self._whitening)
-        return np.asarray(np.linalg.norm(whitened.clip(-1e30, 1e30), 4, axis=1) + 1e-3)
-
     def _surprise(self, signs: list[Doubles]) -> Doubles:
-        return np.asarray(sum(map(_surprise, signs, self._reference)))
+        distance, *others = map(_surprise, signs, self._reference)
+        return np.asarray(2 * distance + sum(others))
 
 
 def _closest(squared: Doubles) -> Doubles:
