@@ -19,7 +19,7 @@ def with_columns(own: Mapping[str, Any], *users: Mapping[str, Any]) -> pd.DataFr
     """Our columns, and then the user's. One of theirs whose name is taken gets a _ after it."""
     columns = {name: values for name, values in own.items() if values is not None}
     for name, values in {name: x for theirs in users for name, x in theirs.items()}.items():
-        while name in columns:
+        while name in columns or name in own:
             name += "_"
         columns[name] = values
     return pd.DataFrame(columns)

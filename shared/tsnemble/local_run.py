@@ -43,7 +43,7 @@ def run_locally(
         limits.check_disk(resolved, dataset.shape[0], disk)
     with exclusively(store) if store else _scratch() as folder:
         start = partial(start_run, folder, params, dataset, maps, extend)
-        workspace = Workspace(lambda: dataset.features, prepared)
+        workspace = Workspace(lambda: dataset.features, prepared, dataset.load_genes)
         return run_tasks(start, Result.read, workspace, threads, listener)
 
 

@@ -13,6 +13,7 @@ MIN_ROWS = 4
 DEFAULT_PERPLEXITY = 30.0
 RECALL_NEIGHBOURS = 40
 COUNTS_GENES, COUNTS_COMPONENTS = 2_000, 50  # what `preprocess="counts"` keeps
+NOVEL = 0.99  # a placed row of higher novelty is unlike the mapped ones
 FULL_CONSENSUS_ROWS = 6_000  # `consensus="auto"` turns to landmarks above this
 
 Kind = Literal["embedding", "ensemble"]

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from tsnemble.csv_export import with_columns
-from tsnemble.dataset import Dataset, Matrix
+from tsnemble.dataset import Dataset, Matrix, as_rows
 from tsnemble.dataset.schema import Schema
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.neighbours.novelty import Novelty
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.optimiser.placing import Placer
-from tsnemble.numerics.threads import Threads
-from tsnemble.params import PARAMS
+from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.pipeline.preparation import Prepared, prepare
-from tsnemble.report.result_data import ResultData
+from tsnemble.report.result_data import ResultData, mapped_data, params_of
 
 
 @dataclass(eq=False)
@@ -53,12 +52,18 @@ class Reference:
         return self._space
 
 
+def placed(result: ResultData, new: Any, data: Any, n_jobs: int | None) -> pd.DataFrame:
+    """See `Result.place`."""
+    fitted, rows = mapped_data(result, data), new if isinstance(new, Dataset) else as_rows(new)
+    with open_threads(n_jobs) as threads:
+        return place(result, fitted.features, Schema.of(fitted), rows, threads)
+
+
 def place(
     result: ResultData, features: Matrix, schema: Schema, new: Dataset, threads: Threads
 ) -> pd.DataFrame:
     """`placed.csv`: the `new` rows on the main map of `result`, which was made from `features`."""
-    rows, manifest = schema.conform(new), result.manifest
-    params = PARAMS[manifest["kind"]].model_construct(**manifest["params"])
+    rows, params = schema.conform(new), params_of(result)
     name, embedding = next(iter(result.maps.items()))
     alpha = float(result.scores.loc[name, "alpha"])
     reference = Reference(

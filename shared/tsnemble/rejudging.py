@@ -8,27 +8,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tsnemble.dataset import Matrix, as_dataset, as_matrix
-from tsnemble.dataset.names import as_names
+from tsnemble.dataset import as_columns, as_matrix
 from tsnemble.errors import InputError, StoreError
 from tsnemble.grouping import Grouping
 from tsnemble.judging.clusters import find_clusters
-from tsnemble.judging.judge import Measured, judge
+from tsnemble.judging.judge import Measured, judge_columns
 from tsnemble.judging.markers import Features, marker_table
-from tsnemble.numerics.threads import open_threads
+from tsnemble.numerics.threads import Threads, open_threads
+from tsnemble.pipeline.preparation import comparable
 from tsnemble.plan import RELABELLED
-from tsnemble.report.result_data import ResultData, cluster_columns, concluded, label_grouping
+from tsnemble.report.result_data import (
+    ResultData,
+    cluster_columns,
+    concluded,
+    label_grouping,
+    labelled_by,
+    mapped_data,
+    params_of,
+)
 
 _Result = TypeVar("_Result", bound=ResultData)
 
 
 def judged(result: _Result, labels: Any, data: Any, n_jobs: int | None) -> _Result:
     neighbours, found = _neighbours(result), _are_clusters(labels, result)
-    labels = as_names(labels, len(result.ids), "labels")
-    grouping = Grouping.of_clusters(np.asarray(labels)) if found else Grouping.of(labels)
-    features = None if data is None else Features(_checked(data, result), _column_names(data))
+    columns = as_columns(labels, result.ids, len(result.ids))
+    first = next(iter(columns.values()), None)
+    grouping = Grouping.of_clusters(np.asarray(first)) if found else Grouping.of(first)
     per_row = {name: getattr(result, name) for name in ("stability", "faithfulness", "wander")}
     with open_threads(n_jobs) as threads:
+        features = None if data is None else _features(result, data, threads)
         if (levels := result.cluster_levels) is None:  # release 0.1.0 found none
             clusters = find_clusters(neighbours, threads)
             levels = clusters.levels
@@ -43,12 +52,12 @@ def judged(result: _Result, labels: Any, data: Any, n_jobs: int | None) -> _Resu
             {name: values for name, values in per_row.items() if values is not None},
             result.agreement.as_facts() if result.agreement else None,
         )
-        judgement = judge(grouping, measured, features, threads)
+        judgement = judge_columns(grouping, columns, measured, features, threads)
     read = result.manifest["data"]
     reading = list(dict.fromkeys([*read["reading"], RELABELLED]))
     changes = {"data": read | {"reading": reading}, "criteria": judgement.criteria}
     fields = concluded(judgement, of_labels=bool(grouping.names))
-    return replace(result, labels=labels, manifest=result.manifest | changes, **fields)
+    return replace(result, label_columns=columns, manifest=result.manifest | changes, **fields)
 
 
 def with_markers(
@@ -57,6 +66,13 @@ def with_markers(
     matrix, names = as_matrix(features), [*map(str, names)] or _column_names(features)
     if matrix.shape != (wanted := (len(result.ids), len(names) or matrix.shape[1])):
         raise InputError(f"features must have the shape {wanted}, but has {matrix.shape}.")
+    further = {
+        name: replace(
+            tables, markers=with_markers(labelled_by(result, name), matrix, names, n_jobs).markers
+        )
+        for name, tables in result.further_tables.items()
+    }
+    result = replace(result, further_tables=further)
     tables, grouping = result.cluster_tables, label_grouping(result)
     if tables and result.clusters is not None:
         grouping = Grouping.of_clusters(result.clusters)
@@ -86,14 +102,16 @@ def _are_clusters(labels: Any, result: ResultData) -> bool:
     )
 
 
-def _checked(data: Any, result: ResultData) -> Matrix:
-    for ids in (None, result.ids):
-        if (dataset := as_dataset(data, ids=ids)).digest == result.manifest["data"]["digest"]:
-            return dataset.features
-    raise InputError(
-        "data is not what this result was made from. For other features of the same rows, "
-        "use with_markers."
-    )
+def _features(result: ResultData, data: Any, threads: Threads) -> Features:
+    try:
+        dataset = mapped_data(result, data)
+    except InputError as error:
+        raise InputError(
+            f"{error} For other features of the same rows, use with_markers."
+        ) from None
+    if genes := dataset.load_genes and dataset.load_genes():
+        return Features(*genes)
+    return Features(comparable(dataset.features, params_of(result), threads), dataset.feature_names)
 
 
 def _column_names(features: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """A finished run, read from its store. The same type comes from every interface."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,15 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.csv_export import with_columns
 from tsnemble.distances import Distances
-from tsnemble.errors import StoreError
+from tsnemble.errors import InputError, StoreError
 from tsnemble.judging.judgement import Judgement
-from tsnemble.pipeline.opening import open_run
+from tsnemble.pipeline.opening import open_run, stored_columns, stored_feature_names
 from tsnemble.pipeline.tasks import last_task, repeat_name, task_name
-from tsnemble.report.result_data import Map, ResultData, cluster_columns, concluded
+from tsnemble.report.result_data import (
+    Map,
+    ResultData,
+    carried_columns,
+    cluster_columns,
+    concluded,
+    labelled_by,
+)
 from tsnemble.store.folder import Folder
 from tsnemble.store.location import store_in
 from tsnemble.store.run import INPUTS, UNFINISHED, Run
+from tsnemble.wording import quoted, quoted_list
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +45,7 @@ class Result(ResultData):
             rank correlation of its distances with the data's) and `alpha`.
         history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
         ids, labels: as given. Without ids, the rows are numbered from 0.
+        label_columns, shown: by name, every column of labels, and those that were carried along.
         neighbours: (N, k), each row's nearest in the data, which is what `judge` needs of it.
         manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
         faithfulness: per row, the share of its neighbours in the data that the main map keeps.
@@ -73,7 +84,7 @@ class Result(ResultData):
         repeats = list(run.folder.each(run.output, map(repeat_name, range(plan.size))))
         settings = pd.DataFrame(map(vars, plan.members)).rename_axis("repeat")
         judgement = Judgement.read(run.output(last_task(plan.revision)))
-        ids, labels = ids_and_labels(run)
+        searched, names = run.output("neighbours"), stored_feature_names(run)
         per_row: dict[str, Any] = dict(run.output(task_name("measures", plan.size)).arrays)
         if "clusters" in done:  # release 0.1.0 found none
             per_row |= run.output("clusters").arrays
@@ -90,13 +101,15 @@ class Result(ResultData):
                 )
                 for name, rows in table["history"].dropna().items()
             },
-            ids=ids,
-            labels=labels,
-            neighbours=run.output("neighbours").arrays.get("nearest"),
+            ids=ids_of(run),
+            label_columns=stored_columns(run, "labels"),
+            shown=stored_columns(run, "shown"),
+            feature_names=names,
+            neighbours=searched.arrays.get("nearest"),
             manifest=run.manifest
             | {
                 "params": run.params.model_dump(),
-                "data": run.manifest["data"] | {"reading": list(plan.reading)},
+                "data": run.manifest["data"] | _of_the_data(plan.reading, searched.facts, names),
                 "seeds": [member.seed for member in plan.members],
                 "notes": summary.facts["notes"],
                 "layout_weight": summary.facts["layout_weight"],
@@ -110,14 +123,34 @@ class Result(ResultData):
         """A result with the same maps, and verdicts on these labels.
 
         Args:
-            labels: one for each row; a missing one puts its row in no group. So does −1 in
-                `clusters` or in a level of `cluster_levels`.
+            labels: one for each row, or a frame of several columns; a pandas index is matched to
+                `ids`. A missing label puts its row in no group. So does −1 in `clusters` or in
+                a level of `cluster_levels`.
             n_jobs: the most threads to use; by default every core.
             data: the rows that were mapped. Only `markers` needs them, and is None without.
         """
         from tsnemble.rejudging import judged  # numba is slow to load
 
         return judged(self, labels, data, n_jobs)
+
+    def labelled_by(self, column: str) -> "Result":
+        """The result with this one of its `label_columns`, and the verdicts that it was given."""
+        if column not in self.label_columns:
+            names = quoted_list(list(self.label_columns))
+            raise InputError(f"There are no labels called {quoted(column)}; there are {names}.")
+        return labelled_by(self, column)
+
+    def place(self, new: Any, data: Any, n_jobs: int | None = None) -> pd.DataFrame:
+        """New rows on the main map, as `placed.csv` has them: `id`, the axes and `novelty`.
+
+        Args:
+            new: the rows to place. Named columns are matched by name.
+            data: the rows that were mapped, which the result does not hold.
+            n_jobs: the most threads to use; by default every core.
+        """
+        from tsnemble.placing import placed  # numba is slow to load
+
+        return placed(self, new, data, n_jobs)
 
     def with_markers(
         self, features: Any, names: Sequence[str] = (), n_jobs: int | None = None
@@ -144,11 +177,11 @@ class Result(ResultData):
         return Distances(self.repeats, self.scales, statistic)
 
     def to_frame(self, name: str | None = None) -> pd.DataFrame:
-        """A map as `embedding.csv` has it: `id`, its axes, `stability`, `label`, other measures."""
+        """A map as `embedding.csv` has it: `id`, its axes, `stability`, `label`, and the rest."""
         y = self.maps[name] if name else self.embedding
         columns = {
             "id": self.ids,
-            **dict(zip("xyz", y.T, strict=False)),
+            **dict(zip_longest("xyz", y.T)),
             "stability": self.stability,
             "label": self.labels,
             "faithfulness": self.faithfulness if y is self.embedding else None,
@@ -156,7 +189,7 @@ class Result(ResultData):
             **cluster_columns(self),
             "between": self.between,
         }
-        return pd.DataFrame({key: values for key, values in columns.items() if values is not None})
+        return with_columns(columns, carried_columns(self))
 
     def findings(self) -> list[str]:
         """What the report opens with, in plain words."""
@@ -194,10 +227,26 @@ class Result(ResultData):
         return f"<tsnemble.Result: {kind}, {rows:,} rows in {dims}-D>"
 
 
-def ids_and_labels(run: Run) -> tuple[NDArray[Any], NDArray[Any] | None]:
+def ids_of(run: Run) -> NDArray[Any]:
     """Without ids, the rows are numbered from 0."""
-    labels = run.output(run.plan.labels).arrays.get("labels") if run.plan.labels else None
-    return run.output(INPUTS).arrays.get("ids", np.arange(run.shape[0])), labels
+    named = "ids" in run.marker(INPUTS)["arrays"]
+    return np.asarray(run.array(INPUTS, "ids")) if named else np.arange(run.shape[0])
+
+
+def _of_the_data(
+    reading: Sequence[str], facts: Mapping[str, Any], names: Sequence[str]
+) -> dict[str, Any]:
+    """The manifest's account of it. `facts` are the search's, which 0.1.0 did not keep."""
+    done = facts.get("preprocessing", "")
+    dominant = [
+        quoted(names[i]) if names else f"column {i} (counting from 0)"
+        for i in facts.get("dominant", ())
+    ]
+    return {
+        "reading": [*reading, *filter(None, [done])],
+        "preprocessing": done,
+        "dominant": dominant,
+    }
 
 
 def open_result(path: str | Path) -> Result:

@@ -3,6 +3,10 @@
 import json
 import re
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +14,14 @@ import anndata
 import h5py
 import pandas as pd
 
-from tsnemble.dataset import as_dataset
+from tsnemble.dataset import Dataset, Genes, as_genes, as_matrix, check_mappable
 from tsnemble.errors import InputError
+from tsnemble.params import validated
+from tsnemble.readers.annotations import Annotations, choose_labels, choose_shown
+from tsnemble.readers.formats.anndata import INDEXED_FRAME, features_of, source_of
+from tsnemble.readers.options import ReadOptions
+from tsnemble.readers.read import dataset_of
+from tsnemble.readers.source import Features
 from tsnemble.report.result_data import cluster_columns
 from tsnemble.result import Result
 
@@ -22,7 +32,8 @@ def annotate(
     adata: anndata.AnnData,
     *,
     use_rep: str | None = None,
-    labels: str | None = None,
+    labels: str | Sequence[str] | None = None,
+    show: str | Sequence[str] | None = None,
     compare: Any = None,
     key_added: str = _KEY,
     server: str | None = None,
@@ -35,32 +46,35 @@ def annotate(
     `uns["tsnemble"]`. The result's markers are genes, from `raw` if it is there and else from `X`.
 
     Args:
-        use_rep: `X`, a layer or a key of `obsm`; by default `X_pca` if it is there, else `X`.
-        labels: the column of `obs` whose groups get verdicts. It never influences the map.
+        use_rep: `X`, a layer, or a key of `obsm` or `obsp`; by default `X_pca` if it is there,
+            else `X`. Whole counts are preprocessed, unless `preprocess="none"`.
+        labels: the columns of `obs` whose groups get verdicts. They never influence the map.
+        show: columns of `obs` or genes, to carry into the result's frame and report.
         compare: another map of these cells, or its key in `obsm`, to score beside ours.
         key_added: what stands for `tsnemble` in the keys above.
         server: the URL of a tsnemble service that is to do the work.
         params: those of `EnsembleTSNE`.
     """
+    if not isinstance(adata.obs, pd.DataFrame) or (adata.isbacked and adata.is_view):
+        raise InputError(
+            "A lazy AnnData, or part of a backed one, cannot take a map: call to_memory() first."
+        )
     use_rep = use_rep or ("X_pca" if "X_pca" in adata.obsm else "X")
-    matrix = _matrix(adata, use_rep, "use_rep")
+    dataset = _dataset(adata, use_rep, validated(ReadOptions, {"labels": labels, "show": show}))
     if isinstance(compare, str):
-        compare = _matrix(adata, compare, "compare")
-    if labels is not None and labels not in adata.obs:
-        raise InputError(f"obs has no column {labels!r}; it has {', '.join(adata.obs.columns)}.")
-    dataset = as_dataset(matrix, None if labels is None else adata.obs[labels], adata.obs_names)
+        compare = _matrix(adata, compare, "compare")[1]
 
     if server:
         from tsnemble.sdk import Client
 
         with Client(server) as client:
             result = client.ensemble(dataset, compare=compare, **params).result()
+        if genes := dataset.load_genes and dataset.load_genes():  # they did not travel
+            result = result.with_markers(*genes, params.get("n_jobs"))
     else:
         from tsnemble.estimators import EnsembleTSNE
 
         result = EnsembleTSNE(**params).fit(dataset, compare=compare).result_
-    if use_rep in adata.obsm:
-        result = _with_genes(result, adata, params.get("n_jobs"))
     adata.obsm[f"X_{key_added}"] = result.embedding.copy()
     _add_measures(adata.obs, result, key_added)
     adata.uns[key_added] = _record(result, use_rep=use_rep)
@@ -71,35 +85,67 @@ def write_annotated_copy(source: Path, result: Result, target: Path) -> None:
     """Copy an .h5ad file and add what `annotate` adds, without loading its matrices."""
     shutil.copyfile(source, target)
     with h5py.File(target, "r+") as file:
+        # anndata 0.14's indexed layout lists each group's keys, so a group is written whole.
+        indexed = file["obs"].attrs.get("encoding-version") == INDEXED_FRAME
+        write = partial(anndata.io.write_elem, **{"compat": "0.14"} if indexed else {})
         obs = anndata.io.read_elem(file["obs"])
         _add_measures(obs, result, _KEY)
         with anndata.settings.override(allow_write_nullable_strings=True):
-            anndata.io.write_elem(file, "obs", obs)
+            write(file, "obs", obs)
         additions = {"obsm": (f"X_{_KEY}", result.embedding), "uns": (_KEY, _record(result))}
         for group, (key, value) in additions.items():
             if group not in file:
-                anndata.io.write_elem(file, group, {})
-            anndata.io.write_elem(file[group], key, value)
+                write(file, group, {key: value})
+            elif indexed:
+                write(file, group, {**anndata.io.read_elem(file[group]), key: value})
+            else:
+                write(file[group], key, value)
 
 
-def _matrix(adata: anndata.AnnData, key: str, parameter: str) -> Any:
-    matrices = {**adata.layers, **adata.obsm, "X": adata.X}
-    if (matrix := matrices.get(key)) is None:
-        present = ", ".join(name for name, held in matrices.items() if name and held is not None)
+def _dataset(adata: anndata.AnnData, use_rep: str, options: ReadOptions) -> Dataset:
+    """As the reader makes it of an .h5ad, but with no labels unless they are asked for."""
+    if absent := [name for name in options.labels if name not in adata.obs]:
+        raise InputError(f"obs has no column {absent[0]!r}; it has {', '.join(adata.obs.columns)}.")
+    place, matrix = _matrix(adata, use_rep, "use_rep")
+    of_genes = not place.startswith(("obsm/", "obsp/"))
+    var = adata.var if of_genes else pd.DataFrame(index=getattr(matrix, "columns", []))
+    source = source_of(features_of(as_matrix(matrix), var), place, adata.obs, var, options)
+    if not of_genes:
+        source.measured = partial(_measured, adata)
+    labels = choose_labels(source.columns, options.labels) if options.labels else []
+    chosen = Annotations(source.ids, labels, choose_shown(source, options.show))
+    source.columns = []  # so that the report does not even name the other metadata
+    dataset = check_mappable(dataset_of(source, chosen))
+    return dataset if of_genes else replace(dataset, load_genes=partial(_genes, adata))
+
+
+def _matrix(adata: anndata.AnnData, key: str, parameter: str) -> tuple[str, Any]:
+    """Where it is in `adata`, and the matrix."""
+    places = {
+        name: group
+        for group in ("obsp", "layers", "obsm")
+        for name in getattr(adata, group)
+        if name
+    }
+    if key == "X" and adata.X is not None:
+        return key, adata.X
+    if key not in places:
+        present = ", ".join([*places, *["X"] * (adata.X is not None)])
         raise InputError(f"{parameter} must be one of {present}, but is {key!r}.")
-    return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix  # of a backed file
+    return f"{places[key]}/{key}", getattr(adata, places[key])[key]
 
 
-def _with_genes(result: Result, adata: anndata.AnnData, n_jobs: int | None) -> Result:
+def _measured(adata: anndata.AnnData) -> Features:
+    held = adata if adata.raw is None else adata.raw
+    return Features(None) if held.X is None else features_of(as_matrix(held.X), held.var)
+
+
+def _genes(adata: anndata.AnnData) -> Genes | None:
     """The markers stay components if there are no genes, or if they have gaps."""
-    source = adata if adata.raw is None else adata.raw
-    if (genes := source.X) is None or not genes.shape[1]:
-        return result
-    genes = genes.to_memory() if hasattr(genes, "to_memory") else genes[:]
-    try:
-        return result.with_markers(genes, source.var_names, n_jobs)
-    except InputError:
-        return result
+    with suppress(InputError):
+        if (measured := _measured(adata)).names:
+            return as_genes(measured.matrix, measured.names)
+    return None
 
 
 def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+# The reading says this, and the methods text repeats the sentence that does.
+COMPENSATED = "compensated with the file's spillover matrix"
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

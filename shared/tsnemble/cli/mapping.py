@@ -90,7 +90,9 @@ def _compute(request: Request, dataset: Dataset, maps: dict[str, Dataset], name:
     if request.server and not _holds_result(store):
         from tsnemble.cli.remote import compute_remotely
 
-        return compute_remotely(request, dataset, values, name)
+        result = compute_remotely(request, dataset, values, name)
+        genes = dataset.load_genes and dataset.load_genes()  # they did not travel
+        return result.with_markers(*genes, request.n_jobs) if genes else result
     from tsnemble.local_run import run_locally
     from tsnemble.numerics.threads import open_threads
 

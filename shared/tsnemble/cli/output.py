@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 
 import click
+import numpy as np
 import pandas as pd
 
 from tsnemble.cli.output_folder import OutputFolder
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import StoreError
+from tsnemble.params import NOVEL
 from tsnemble.report.findings import findings
 from tsnemble.report.result_data import shows_clusters, side_by_side, tables_shown
 from tsnemble.result import Result
 from tsnemble.store.location import exclusively
+from tsnemble.wording import counted
 
 _ANNOTATED = "annotated.h5ad"
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
@@ -25,7 +28,7 @@ _WRITERS: dict[str, Callable[[Result, Path], object]] = {
 }
 
 
-_TABLES = "groups.csv", "clusters.csv", "pairs.csv", "markers.csv"
+_TABLES = "groups.csv", "clusters.csv", "pairs.csv", "markers.csv", "placed.csv"
 
 
 def check_can_write(folder: Path, h5ad: Path | None = None) -> None:
@@ -35,11 +38,21 @@ def check_can_write(folder: Path, h5ad: Path | None = None) -> None:
         raise StoreError(f"{copy} would be written over: choose another folder.")
 
 
-def write_results(result: Result, folder: Path, h5ad: Path | None = None) -> None:
+def write_results(
+    result: Result, folder: Path, h5ad: Path | None = None, placed: pd.DataFrame | None = None
+) -> None:
     """An `h5ad` file is copied, with the map in it."""
     _summarise(result)
     writers, output = dict(_WRITERS), OutputFolder(folder)
-    for name, table in _tables(result).items():
+    tables = _tables_of_all_labels(result)
+    if placed is not None:
+        tables["placed.csv"] = placed
+        novel, by_chance = np.count_nonzero(placed["novelty"] > NOVEL), (1 - NOVEL) * len(placed)
+        click.echo(
+            f"Placed {counted(len(placed), 'new row')}. Unlike the mapped rows, with a novelty "
+            f"above {NOVEL}: {novel:,}, where chance alone gives about {by_chance:,.0f}.\n"
+        )
+    for name, table in tables.items():
         writers[name] = partial(_write_table, table)
     if h5ad:
         from tsnemble.single_cell import write_annotated_copy
@@ -48,12 +61,26 @@ def write_results(result: Result, folder: Path, h5ad: Path | None = None) -> Non
     with exclusively(output.store):
         check_can_write(folder, h5ad)  # again, since the run may have taken hours
         for name in set(_TABLES) - set(writers):
-            (folder / name).unlink(missing_ok=True)  # it spoke of earlier labels
+            (folder / name).unlink(missing_ok=True)  # it spoke of earlier labels, or rows
         click.echo(f"Wrote {output.store}")
         for name, write in writers.items():
             output.write(name, partial(write, result))
             click.echo(f"Wrote {folder / name}")
     click.echo(f"\nOpen {folder / 'report.html'} to see the findings in full.")
+
+
+def _tables_of_all_labels(result: Result) -> dict[str, pd.DataFrame]:
+    """With several label columns, each table begins with the `column` that its row is about."""
+    if not result.further_tables:
+        return _tables(result)
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for column in result.label_columns:
+        own = result.labelled_by(column)
+        for name, table in _tables(own).items():
+            table = table.astype({key: object for key in ("label", "a", "b") if key in table})
+            named = table.assign(column="cluster" if shows_clusters(own) else column)
+            parts.setdefault(name, []).append(named[["column", *table]])
+    return {name: pd.concat(tables) for name, tables in parts.items()}
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
@@ -75,6 +102,8 @@ def _write_table(table: pd.DataFrame, _: Result, path: Path) -> None:
 
 
 def _summarise(result: Result) -> None:
+    if done := result.manifest["data"]["preprocessing"]:
+        click.echo(done)
     scores = result.scores.loc[side_by_side(result)]
     click.echo("\n" + scores.rename_axis(None).to_string(float_format="{:.3f}".format))
     click.echo("A lower cost is better; recall is the share of each row's neighbours that is kept;")

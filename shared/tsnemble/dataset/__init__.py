@@ -1,10 +1,10 @@
 """Rows to be mapped, with their names and labels, checked once whatever they came from."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from tsnemble.dataset.names import (
     as_text,
     counts_from_zero,
 )
+from tsnemble.dataset.values import are_counts, log_normalised
 from tsnemble.errors import InputError
 from tsnemble.wording import counted, quoted
 
@@ -28,6 +29,7 @@ __all__ = [
     "UNLABELLED",
     "Columns",
     "Dataset",
+    "Genes",
     "Matrix",
     "Values",
     "as_columns",
@@ -39,6 +41,13 @@ __all__ = [
 
 # What a format says that its values are: of molecules, of a cytometer's channels, or between rows.
 Values: TypeAlias = Literal["counts", "intensities", "distances"]
+
+
+class Genes(NamedTuple):
+    """What the rows' components were made from, normalised. Markers are sought among these."""
+
+    matrix: Matrix
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Dataset:
     values: Values | None = None
     shown: Columns = field(default_factory=dict)  # carried along, for the CSV and the report
     objection: str = ""  # why a file is not mapped until `preprocess` has been chosen
+    load_genes: Callable[[], Genes | None] | None = None  # only markers need them, and last
 
     @property
     def labels(self) -> NDArray[Any] | None:
@@ -128,6 +138,11 @@ def as_rows(X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str]
         names if all(isinstance(name, str) for name in names) else (),
         "distances" if is_neighbour_lists(X) else None,
     )
+
+
+def as_genes(X: Any, names: Sequence[str]) -> Genes:
+    matrix = as_matrix(X)
+    return Genes(log_normalised(matrix) if are_counts(matrix) else matrix, tuple(names))
 
 
 def check_mappable(dataset: Dataset) -> Dataset:

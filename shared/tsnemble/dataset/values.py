@@ -1,8 +1,9 @@
-"""What kind of values a matrix holds, going by the values themselves."""
+"""What kind of values a matrix holds, going by the values themselves, and counts as logarithms."""
 
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from tsnemble.dataset.matrix import BLOCK, dense
 
@@ -16,6 +17,18 @@ def are_counts(matrix: Any) -> bool:
         return False
     parts = (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
     return all((np.floor(abs(part)) == part).all() for part in parts)
+
+
+def log_normalised(counts: Any) -> Any:
+    """log(1 + x), with each row scaled to the median total. The result shares the indices."""
+    counts = scipy.sparse.csr_array(counts)
+    totals = counts.sum(axis=1)
+    factors = (
+        np.median(totals[totals > 0]) / np.where(totals > 0, totals, 1) if totals.any() else totals
+    )
+    values = np.repeat(factors.astype(counts.dtype), np.diff(counts.indptr))
+    np.log1p(np.multiply(values, counts.data, out=values), out=values)
+    return scipy.sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
 def are_intensities(matrix: Any) -> bool:

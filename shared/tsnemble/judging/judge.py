@@ -1,12 +1,13 @@
 """Judge labels against a run's maps. The pipeline and `Result.judge` both come here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsnemble.dataset import Columns
 from tsnemble.grouping import Grouping
 from tsnemble.judging import criteria
 from tsnemble.judging.agreement import Agreement
@@ -32,6 +33,17 @@ class Measured:
     compare: Floats | None
     per_row: Mapping[str, NDArray[Any]]  # faithfulness, and an ensemble's stability and wander
     agreement: Mapping[str, Any] | None
+
+
+def judge_columns(
+    first: Grouping, labels: Columns, run: Measured, features: Features | None, threads: Threads
+) -> Judgement:
+    """`first` is how the first of the `labels` groups the rows. Each column is judged by itself."""
+    others = {name: Grouping.of(values) for name, values in list(labels.items())[1:]}
+    further = {
+        name: judge(x, run, features, threads).tables for name, x in others.items() if x.names
+    }
+    return replace(judge(first, run, features, threads), further=further)
 
 
 def judge(

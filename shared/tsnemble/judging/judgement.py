@@ -1,13 +1,14 @@
 """What judging concluded. It is stored, so that an upgrade never changes a published verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.dataset.names import column_keys
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.criteria import RELATIONS
 from tsnemble.store.run import Output
@@ -27,6 +28,23 @@ class Tables:
         groups = pd.DataFrame(columns=columns).rename_axis("label")
         return cls(groups, pair_table(groups.index, np.empty((0, 5))))
 
+    @classmethod
+    def read(cls, facts: Mapping[str, Any], pairs: NDArray[np.float64] | None) -> "Tables":
+        groups = _read_frame(facts).set_index("label")
+        markers = _read_frame(facts["markers"]) if facts.get("markers") else None
+        return cls(groups, None if pairs is None else pair_table(groups.index, pairs), markers)
+
+    def as_facts(self) -> dict[str, Any]:
+        markers = None if self.markers is None else _frame_facts(self.markers)
+        return {**_frame_facts(self.groups.reset_index()), "markers": markers}
+
+    def pair_array(self) -> NDArray[np.float64]:
+        """The pairs go in an array, since 1,000 groups may have half a million."""
+        assert self.pairs is not None
+        codes = [self.groups.index.get_indexer(self.pairs[end]) for end in "ab"]
+        codes.append(pd.Index(RELATIONS).get_indexer(self.pairs["relation"]))
+        return np.column_stack([*codes, self.pairs[["p_value", "support"]]])
+
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
@@ -34,33 +52,29 @@ class Judgement:
     tables: Tables
     of_clusters: bool  # the tables are on the found clusters, and not on labels
     agreement: Agreement | None
+    further: dict[str, Tables] = field(default_factory=dict)  # on the other label columns
 
     @classmethod
     def read(cls, output: Output) -> "Judgement":
-        facts, pairs = output.facts, output.arrays.get("pairs")
-        groups = _read_frame(facts).set_index("label")
-        tables = Tables(
-            groups,
-            None if pairs is None else pair_table(groups.index, pairs),
-            _read_frame(facts["markers"]) if facts.get("markers") else None,
-        )
+        facts, arrays = output.facts, output.arrays
+        further = {
+            own["column"]: Tables.read(own, arrays[f"pairs_{i}"])
+            for i, own in enumerate(facts.get("further", ()), 1)
+        }
         agreement = facts["agreement"] and Agreement.from_facts(facts["agreement"])
-        return cls(facts["criteria"], tables, facts.get("of_clusters", False), agreement)
+        tables = Tables.read(facts, arrays.get("pairs"))
+        return cls(facts["criteria"], tables, facts.get("of_clusters", False), agreement, further)
 
     def as_output(self) -> Output:
-        """The pairs go in an array, since 1,000 groups may have half a million."""
-        groups, pairs, markers = self.tables.groups, self.tables.pairs, self.tables.markers
-        assert pairs is not None
-        codes = [groups.index.get_indexer(pairs[end]) for end in "ab"]
-        codes.append(pd.Index(RELATIONS).get_indexer(pairs["relation"]))
         facts = {
             "criteria": self.criteria,
-            **_frame_facts(groups.reset_index()),
-            "markers": None if markers is None else _frame_facts(markers),
+            **self.tables.as_facts(),
             "of_clusters": self.of_clusters,
             "agreement": self.agreement and self.agreement.as_facts(),
+            "further": [{"column": name, **x.as_facts()} for name, x in self.further.items()],
         }
-        return Output({"pairs": np.column_stack([*codes, pairs[["p_value", "support"]]])}, facts)
+        pairs = [tables.pair_array() for tables in (self.tables, *self.further.values())]
+        return Output(dict(zip(column_keys("pairs", len(pairs)), pairs, strict=True)), facts)
 
 
 def pair_table(labels: pd.Index, numbers: NDArray[np.float64]) -> pd.DataFrame:

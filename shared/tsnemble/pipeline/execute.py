@@ -1,13 +1,15 @@
 """Run one task: the step that the local executor and a worker have in common."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from tsnemble.errors import NotFoundError
 from tsnemble.judging.markers import Features
 from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline.distance_matrix import DistanceMatrix
-from tsnemble.pipeline.preparation import prepare
+from tsnemble.pipeline.opening import stored_feature_names
+from tsnemble.pipeline.preparation import comparable, prepare
 from tsnemble.pipeline.stages import checking, distances, graph, maps, summary
 from tsnemble.pipeline.tasks import Input, Task
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries, Workspace
@@ -40,7 +42,7 @@ def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> Non
             workspace.load_features(), run.params, threads
         )
     if "features" in task.uses:
-        arguments["features"] = _marker_features(run, workspace)
+        arguments["features"] = _marker_features(run, workspace, threads)
     if "matrix" in task.uses:
         arguments["matrix"] = DistanceMatrix(run, workspace.tiles)
     stage = next(stage for stage in _STAGES if stage.__name__ == task.stage)
@@ -50,11 +52,12 @@ def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> Non
         workspace.remember(task.name, output)
 
 
-def _marker_features(run: Run, workspace: Workspace) -> Features | None:
+def _marker_features(run: Run, workspace: Workspace, threads: Threads) -> Features | None:
     """Distances describe no row, and a service's dataset may have been deleted since its job."""
-    if run.params.metric == "precomputed":
-        return None
-    try:
-        return Features(workspace.load_features())
-    except NotFoundError:
-        return None
+    with suppress(NotFoundError):
+        if genes := workspace.load_genes and workspace.load_genes():
+            return Features(*genes)
+        if run.params.metric != "precomputed":
+            matrix = comparable(workspace.load_features(), run.params, threads)
+            return Features(matrix, stored_feature_names(run))
+    return None

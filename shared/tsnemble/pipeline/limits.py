@@ -70,7 +70,11 @@ def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> in
         return 0
     if params.preprocess == "counts":
         logs, genes = min(n_values, n_rows * COUNTS_GENES), min(width, COUNTS_GENES)
-        return 8 * logs + 24 * genes**2 + 20 * n_rows * (components or COUNTS_COMPONENTS)
+        return (
+            max(8 * logs, 4 * n_values)
+            + 24 * genes**2
+            + 20 * n_rows * (components or COUNTS_COMPONENTS)
+        )
     changed = 0 if params.preprocess == "none" else 16 * n_values
     # Each axis is as long as a row, and several threads hold a set of them. Large data is sketched.
     axes = min(n_rows, width, 10 + max(components, 64 if n_rows > 10_000 else params.n_components))

@@ -138,6 +138,14 @@ def stored_columns(run: Run, role: Literal["labels", "shown"]) -> Columns:
     return columns_in(output.arrays, output.facts.get("names"), role)
 
 
+def stored_feature_names(run: Run) -> tuple[str, ...]:
+    return (
+        tuple(run.array(INPUTS, "feature_names"))
+        if "feature_names" in run.marker(INPUTS)["arrays"]
+        else ()
+    )
+
+
 def publish_missing(run: Run, outputs: Mapping[str, Output]) -> None:
     for name in outputs.keys() - run.done():
         run.publish(name, outputs[name])

@@ -9,6 +9,7 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.dataset.matrix import dense
 from tsnemble.dataset.scales import dominant_columns, far_rows
+from tsnemble.dataset.values import log_normalised
 from tsnemble.errors import InputError
 from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
@@ -93,6 +94,13 @@ def prepare(
     return Prepared(
         features, recipe, projection, leftovers, metric, metric_options, warnings, dominant
     )
+
+
+def comparable(features: Matrix, params: MapParams, threads: Threads) -> Matrix:
+    """Each feature on the scale on which it was mapped, for groups to be compared on."""
+    if params.preprocess == "arcsinh":
+        return Arcsinh.fit(features, params.cofactor).apply(features, threads)
+    return log_normalised(features) if params.preprocess == "counts" else features
 
 
 def _reduced(projection: Projection, rows: Matrix, threads: Threads) -> tuple[Doubles, Doubles]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tsnemble.dataset import Matrix
+from tsnemble.dataset import Genes, Matrix
 from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams
@@ -36,10 +36,13 @@ class Workspace:
     """
 
     def __init__(
-        self, load_features: Callable[[], Matrix], prepared: Prepared | None = None
+        self,
+        load_features: Callable[[], Matrix],
+        prepared: Prepared | None = None,
+        load_genes: Callable[[], Genes | None] | None = None,
     ) -> None:
         """Pass `prepared` if the features have been through `prepare` already."""
-        self.load_features, self.prepared = load_features, prepared
+        self.load_features, self.prepared, self.load_genes = load_features, prepared, load_genes
         self.tiles: dict[tuple[str, int], Floats] = {}
         self._kept: dict[tuple[str, object], Any] = {}
         self._locks: dict[tuple[str, object], threading.Lock] = {}

@@ -1,13 +1,15 @@
 """The one reader of users' files, for the command line, the service and Python."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tsnemble.dataset import Dataset, as_columns, as_rows, check_mappable
+from tsnemble.dataset import Dataset, Genes, as_columns, as_genes, as_rows, check_mappable
 from tsnemble.dataset.schema import Schema
+from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
 from tsnemble.params import validated
 from tsnemble.readers.annotations import (
@@ -75,7 +77,7 @@ def read_dataset(
                 chosen.labels, chosen.shown = choose_as_fitted(
                     source, fitted.label_names, fitted.shown_names
                 )
-                return _as_dataset(source, chosen)
+                return dataset_of(source, chosen)
         if labels_file:
             with blamed_on(labels_file):
                 second = closing.enter_context(opened(labels_file, limits))
@@ -83,8 +85,22 @@ def read_dataset(
         with blamed_on(paths[0], name):
             chosen.labels = chosen.labels or _own_labels(source, chosen.ids, own)
             chosen.shown = choose_shown(source, options.show)
-            dataset = check_mappable(_as_dataset(source, chosen))
-            return replace(dataset, objection=objection_to(dataset, source, options))
+            dataset = check_mappable(dataset_of(source, chosen))
+            genes = (
+                partial(_read_genes, paths, source.genes_key, limits) if source.genes_key else None
+            )
+            return replace(
+                dataset, objection=objection_to(dataset, source, options), load_genes=genes
+            )
+
+
+def _read_genes(paths: list[Path], key: str, limits: Limits) -> Genes | None:
+    """None if they have gaps or would crowd the memory: the map does not need them."""
+    modest = replace(limits, max_memory=min(limits.max_memory, memory_bytes() // 4))
+    with suppress(InputError):
+        genes = read_dataset(paths, ReadOptions(use_rep=key, features="*"), limits=modest)
+        return as_genes(genes.features, genes.feature_names)
+    return None
 
 
 def _for_placing(options: ReadOptions, fitted: Schema) -> ReadOptions:
@@ -100,7 +116,7 @@ def _own_labels(source: Source, ids: Column | None, options: ReadOptions) -> lis
     return choose_labels([c for c in source.columns if wanted or c is not ids], wanted)
 
 
-def _as_dataset(source: Source, chosen: Annotations) -> Dataset:
+def dataset_of(source: Source, chosen: Annotations) -> Dataset:
     notes = [
         source.summary,
         _SAID.get(source.values or ""),

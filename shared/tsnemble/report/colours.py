@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsnemble.grouping import Grouping
-from tsnemble.report.result_data import Map, ResultData, cluster_columns, label_grouping
+from tsnemble.report.result_data import (
+    Map,
+    ResultData,
+    carried_columns,
+    cluster_columns,
+    label_grouping,
+)
+from tsnemble.wording import shortened
 
 # Petroff (2021), "Accessible color sequences for data visualization", with the greys last.
 PALETTE = (
@@ -17,6 +24,7 @@ PALETTE = (
 NO_COLOUR = "#d9dce1"
 # Viridis, short of the yellow that fades into a white page.
 RAMP = ("#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#bddf26")
+OWN = "column:"  # before a user's name, which could be one of ours
 N_SHAPES = 4
 MOST_NAMED = 60  # groups in a legend: the largest
 
@@ -30,6 +38,7 @@ class Scale:
     dark: float
     light: float
     meaning: str
+    cofactor: float = 0  # if there is one, the ramp is even in arcsinh(value / cofactor)
 
 
 def groupings_of(result: ResultData) -> dict[str, Grouping]:
@@ -37,7 +46,32 @@ def groupings_of(result: ResultData) -> dict[str, Grouping]:
     labels = label_grouping(result)
     levels = cluster_columns(result).items()
     found = {name: Grouping.of_clusters(level) for name, level in levels if level.max() > 0}
-    return ({"label": labels} if labels.names else {}) | found
+    own = {OWN + name: x for name, x in _own_columns(result).items() if isinstance(x, Grouping)}
+    return ({"label": labels} if labels.names else {}) | found | own
+
+
+def _own_columns(result: ResultData) -> dict[str, Grouping | Scale]:
+    """Further labels and shown columns. Shown fractions and genes are amounts, however few."""
+    own: dict[str, Grouping | Scale] = {}
+    for name, values in carried_columns(result).items():
+        amounts = values.dtype.kind == "f" and name not in result.label_columns
+        grouping = Grouping(values=values.astype(float)) if amounts else Grouping.of(values)
+        if grouping.names:
+            own[name] = grouping
+        elif grouping.values is not None and np.isfinite(grouping.values).any():
+            own[name] = _scale_of(
+                name, np.where(np.isinf(grouping.values), np.nan, grouping.values)
+            )
+    return own
+
+
+def _scale_of(name: str, values: NDArray[np.float64]) -> Scale:
+    """Counts and intensities have long tails, which would leave nearly every point dark."""
+    low, middle, high = np.nanquantile(values, [0.01, 0.5, 0.99])
+    high = high if high > low else max(np.nanmax(values), low + 1)
+    long_tail = high - middle > 4 * (middle - low) and abs(low) < high / 10
+    meaning = "As in the file." + " The colours are on an arcsinh scale." * bool(long_tail)
+    return Scale(shortened(name, 60), values, low, high, meaning, long_tail * max(-low, high / 50))
 
 
 def scales_of(result: ResultData) -> dict[str, Scale]:
@@ -57,11 +91,17 @@ def scales_of(result: ResultData) -> dict[str, Scale]:
     if result.between is not None and result.between.any():
         meaning = "How far a row lies between two clusters in the data, as a doublet does."
         scales["between"] = Scale("Between clusters", result.between, 0.5, 0, meaning)
-    return scales
+    return scales | {
+        OWN + name: x for name, x in _own_columns(result).items() if isinstance(x, Scale)
+    }
 
 
 def first_colouring(groupings: dict[str, Grouping], scales: dict[str, Scale]) -> str:
-    return "label" if "label" in scales else next(iter({**groupings, **scales}))
+    return (
+        "label"
+        if "label" in scales
+        else next(key for key in (*groupings, *scales) if not key.startswith(OWN))
+    )
 
 
 @dataclass(frozen=True)
@@ -74,7 +114,9 @@ class Styles:
     anchors: dict[int, int]  # code → a point in the thick of that group, the largest group first
 
     @classmethod
-    def of(cls, result: ResultData, grouping: Grouping, y: Map, codes: NDArray[Any]) -> "Styles":
+    def of(
+        cls, result: ResultData, key: str, grouping: Grouping, y: Map, codes: NDArray[Any]
+    ) -> "Styles":
         """`y` and `codes` are those of the drawn rows."""
         n_groups, n_colours = len(grouping.names), len(PALETTE)
         by_size = np.argsort(-np.bincount(grouping.codes)[:n_groups], kind="stable")
@@ -93,8 +135,13 @@ class Styles:
             nearest[hues[earlier[rank - rank % n_colours :]]] = -1
             hues[named[rank]] = nearest.argmax()
         # A name on the map would claim a place for a group that has none.
-        placed = np.ones(n_groups, bool) if grouping.found else result.groups["verdict"] != "mixed"
-        placed = np.asarray(placed)
+        judged = {OWN + name: tables.groups for name, tables in result.further_tables.items()}
+        placed = np.full(n_groups, grouping.found)
+        if (
+            not grouping.found
+            and (groups := (judged | {"label": result.groups}).get(key)) is not None
+        ):
+            placed = np.asarray(groups["verdict"] != "mixed")
         return cls(
             [PALETTE[hue] for hue in hues] + [NO_COLOUR],
             np.append(ranks // n_colours % N_SHAPES, 0),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.colors import AsinhNorm, LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from tsnemble.errors import InputError
 from tsnemble.grouping import Grouping
 from tsnemble.report.colours import (
     NO_COLOUR,
+    OWN,
     PALETTE,
     RAMP,
     Styles,
@@ -116,20 +117,24 @@ class _Paint:
         groupings, scales = groupings_of(result), scales_of(result)
         if color == "cluster" and result.clusters is not None:  # even if there is only one
             groupings[color] = Grouping.of_clusters(result.clusters)
-        choices = sorted([*scales, *groupings], key=lambda name: name != "label")
+        keys = sorted([*scales, *groupings], key=lambda name: name != "label")
+        choices = {key.removeprefix(OWN): key for key in keys} | {
+            x: x for x in keys if OWN not in x
+        }
         if (color := color or first_colouring(groupings, scales)) not in choices:
             raise InputError(f"color must be one of {', '.join(choices)}, but is {color!r}.")
-        if scale := scales.get(color):
+        if scale := scales.get(color := choices[color]):
             ramp = RAMP if scale.dark < scale.light else RAMP[::-1]
             colour_map = LinearSegmentedColormap.from_list(color, ramp).with_extremes(bad=NO_COLOUR)
             low, high = sorted([scale.dark, scale.light])
-            bar = ScalarMappable(Normalize(low, high), colour_map)
+            norm = AsinhNorm(scale.cofactor, low, high) if scale.cofactor else Normalize(low, high)
+            bar = ScalarMappable(norm, colour_map)
             colours = np.asarray(colour_map(bar.norm(scale.values[rows])))
             return cls(colours, np.zeros(len(rows), int), [], {}, bar, scale.title)
 
         grouping = groupings[color]
         codes, n_groups = grouping.codes[rows], len(grouping.names)
-        styles = Styles.of(result, grouping, result.maps[main_name(result)][rows], codes)
+        styles = Styles.of(result, color, grouping, result.maps[main_name(result)][rows], codes)
         texts = {code: shortened(as_text(grouping.names[code]), 44) for code in styles.named}
         tags = {}
         if n_groups > len(PALETTE):  # colours recur, so the groups are marked on the map

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.criteria import LEAST_REPEATS
+from tsnemble.report.columns import dominance_findings, further_findings
 from tsnemble.report.group_findings import faults_of_compared, group_findings, names
 from tsnemble.report.layout import layout_finding
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
@@ -25,7 +26,8 @@ class Finding:
 
 
 def findings(result: ResultData) -> list[Finding]:
-    found = [Finding(*found) for found in group_findings(result)]
+    sources = dominance_findings, group_findings, further_findings
+    found = [Finding(*found) for source in sources for found in source(result)]
     if agreement := result.agreement:
         found += [
             Finding(*variation(result)),

@@ -3,7 +3,7 @@
 from tsnemble.judging import criteria
 from tsnemble.report.result_data import ResultData, main_name, neighbours_scored
 from tsnemble.report.variation import what_was_varied
-from tsnemble.wording import counted, listed, percent
+from tsnemble.wording import COMPENSATED, counted, listed, percent
 
 
 def methods(result: ResultData) -> str:
@@ -27,13 +27,16 @@ def methods(result: ResultData) -> str:
             if params[name] not in (None, "auto")
         ),
     ]
-    reduced = params["pca_components"]
+    reduced = params["preprocess"] != "counts" and params["pca_components"]  # or the recipe says it
+    compensation = [line for line in data["reading"] if COMPENSATED in line]
     text = (
         f"{counted(data['rows'], 'row')} of {counted(data['features'], 'feature')}"
         + (f", reduced to {reduced} principal components," if reduced else "")
         + f" were mapped to {counted(params['n_components'], 'dimension')} by t-SNE with tsnemble "
         f"{versions.pop('tsnemble')}, using {listed(settings, len(settings))}. "
     )
+    if steps := " ".join(filter(None, [*compensation, data["preprocessing"]])):
+        text = f"{steps} {text}"
     k = neighbours_scored(result)
     if result.agreement:
         pairs = "all pairs of rows" if params["consensus"] == "full" else "rows and landmarks"

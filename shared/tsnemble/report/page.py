@@ -21,6 +21,7 @@ from tsnemble.report.payload import payload
 from tsnemble.report.result_data import (
     MAP_TITLES,
     ResultData,
+    labelled_by,
     main_name,
     neighbours_scored,
     side_by_side,
@@ -41,6 +42,7 @@ def report_html(result: ResultData) -> str:
         main=main_name(result),
         maps={name: MAP_TITLES[name] for name in side_by_side(result)},
         **group_tables(result),
+        further={name: group_tables(labelled_by(result, name)) for name in result.further_tables},
         payload=payload(result),
         style=_verbatim(_ASSETS / "report.css"),
         scripts=[_verbatim(path) for path in (*_bokeh_scripts(), _ASSETS / "report.js")],

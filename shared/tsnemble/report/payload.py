@@ -11,6 +11,7 @@ from tsnemble.dataset import as_text
 from tsnemble.grouping import Grouping
 from tsnemble.report.colours import (
     NO_COLOUR,
+    OWN,
     PALETTE,
     RAMP,
     Styles,
@@ -22,6 +23,7 @@ from tsnemble.report.result_data import (
     MAP_TITLES,
     Map,
     ResultData,
+    carried_columns,
     cluster_columns,
     drawn_rows,
     main_name,
@@ -54,7 +56,8 @@ def payload(result: ResultData) -> dict[str, Any]:
                 "meaning": scale.meaning,
                 "dark": float(scale.dark),
                 "light": float(scale.light),
-                "values": _packed(scale.values[rows, None]),
+                "cofactor": float(scale.cofactor),
+                "values": _packed(scale.values[rows, None], 4 if name.startswith(OWN) else 2),
             }
             for name, scale in scales.items()
         },
@@ -74,11 +77,14 @@ def payload(result: ResultData) -> dict[str, Any]:
 def _groups(
     result: ResultData, key: str, grouping: Grouping, main: Map, rows: NDArray[np.int64]
 ) -> dict[str, Any]:
-    styles = Styles.of(result, grouping, main, grouping.codes[rows])
+    styles = Styles.of(result, key, grouping, main, grouping.codes[rows])
     codes, places = np.unique(np.r_[styles.named, grouping.codes[rows]], return_inverse=True)
     names = [*grouping.names, "no cluster" if grouping.found else "no label"]
     return {
-        "title": key.replace("_level_", ", level ").capitalize(),
+        "title": shortened(key.removeprefix(OWN), 60)
+        if key.startswith(OWN)
+        else key.replace("_level_", ", level ").capitalize(),
+        "own": key.startswith(OWN),
         "count": len(grouping.names),
         "ofRows": places[len(styles.named) :].tolist(),
         "codes": codes.tolist(),
@@ -100,6 +106,9 @@ def _rows_that_fit(result: ResultData, repeat_bytes: int) -> NDArray[np.int64]:
         text += 4 + min(1, len(groups) / len(rows)) * (
             30 + len(json.dumps(as_text(groups.index[0])))
         )
+    for values in carried_columns(result).values():  # each distinct text is in the page once
+        distinct = {shortened(x, 200) for x in values[trial]} if values.dtype == object else ()
+        text += 6 + sum(30 + len(json.dumps(x)) for x in distinct) / len(trial)
     numbers = size * dims * repeat_bytes + 2 * dims + 10 + 3 * len(cluster_columns(result))
     return rows[: max(100, int(_BUDGET_BYTES / (text + numbers * 4 / 3)))]
 

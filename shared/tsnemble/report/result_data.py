@@ -1,16 +1,18 @@
 """What a report or a figure is about, and what its parts are called."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tsnemble.dataset import Columns, Dataset, as_dataset
+from tsnemble.errors import InputError
 from tsnemble.grouping import Grouping
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.judgement import Judgement, Tables
-from tsnemble.params import scored_neighbours
+from tsnemble.params import PARAMS, MapParams, scored_neighbours
 
 Map = NDArray[np.float32]
 
@@ -35,7 +37,7 @@ class ResultData:
     scores: pd.DataFrame
     history: dict[str, pd.DataFrame]
     ids: NDArray[Any]
-    labels: NDArray[Any] | None
+    label_columns: Columns
     manifest: dict[str, Any]
     faithfulness: Map
     groups: pd.DataFrame
@@ -52,6 +54,13 @@ class ResultData:
     between: Map | None = None
     cluster_tables: Tables | None = None
     labels_are_clusters: bool = False
+    further_tables: dict[str, Tables] = field(default_factory=dict)  # on the other label columns
+    shown: Columns = field(default_factory=dict)
+    feature_names: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        return next(iter(self.label_columns.values()), None)
 
     @property
     def clusters(self) -> NDArray[np.int32] | None:
@@ -65,7 +74,42 @@ def concluded(judgement: Judgement, of_labels: bool) -> dict[str, Any]:
         "cluster_tables": None if of_labels else judgement.tables,
         "labels_are_clusters": of_labels and judgement.of_clusters,
         "agreement": judgement.agreement,
+        "further_tables": judgement.further,
     }
+
+
+_Result = TypeVar("_Result", bound=ResultData)
+
+
+def labelled_by(result: _Result, name: str) -> _Result:
+    """The result with one of its label columns alone."""
+    fields: dict[str, Any] = {
+        "label_columns": {name: result.label_columns[name]},
+        "further_tables": {},
+    }
+    if name != next(iter(result.label_columns)):
+        fields |= vars(result.further_tables.get(name) or Tables.empty())
+        fields |= {"cluster_tables": None, "labels_are_clusters": False}
+    return replace(result, **fields)
+
+
+def params_of(result: ResultData) -> MapParams:
+    """They were validated once, perhaps by another release."""
+    return PARAMS[result.manifest["kind"]].model_construct(**result.manifest["params"])
+
+
+def mapped_data(result: ResultData, data: Any) -> Dataset:
+    """`data`, once its digest has shown it to be what was mapped."""
+    given = as_dataset(data)
+    for dataset in (given, replace(given, ids=result.ids)):
+        if dataset.digest == result.manifest["data"]["digest"]:
+            return replace(dataset, feature_names=given.feature_names or result.feature_names)
+    raise InputError("data is not what this result was made from.")
+
+
+def carried_columns(result: ResultData) -> Columns:
+    """The user's columns besides the first labels, by name."""
+    return {**dict(list(result.label_columns.items())[1:]), **result.shown}
 
 
 def cluster_columns(result: ResultData) -> dict[str, NDArray[np.int32]]:

@@ -111,7 +111,7 @@ def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
     def measured() -> Features:
         with suppress(NotFoundError):
             upload = Upload(job.store, job.record.dataset)
-            return Features(upload.features, upload.feature_names)
+            return Features(*upload.genes or (upload.features, upload.feature_names))
         return Features(None)
 
     held = {**stored_columns(job.run, "shown"), **stored_columns(job.run, "labels")}

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from tsnemble.dataset import Columns, Matrix
+from tsnemble.dataset import Columns, Genes, Matrix
 from tsnemble.dataset.names import column_keys, columns_in
 from tsnemble.dataset.schema import Schema
 from tsnemble.errors import ConflictError, CorruptError, NotFoundError
@@ -72,9 +72,14 @@ class Upload:
 
     @property
     def features(self) -> Matrix:
-        if "features" in self.info.arrays:
-            return self._array("features")
-        return scipy.sparse.csr_array(tuple(map(self._array, _CSR)), self.shape)
+        return self._matrix("", self.shape)
+
+    @property
+    def genes(self) -> Genes | None:
+        if "gene_names" not in self.info.arrays:
+            return None
+        names = tuple(self._array("gene_names"))
+        return Genes(self._matrix("gene_", (self.shape[0], len(names))), names)
 
     @property
     def fewest_entries(self) -> int | None:
@@ -86,6 +91,11 @@ class Upload:
             if (record := store.jobs.read(job)) and record.dataset == id:
                 raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
         remove_dataset(store, id)
+
+    def _matrix(self, prefix: str, shape: tuple[int, int]) -> Matrix:
+        if f"{prefix}features" in self.info.arrays:
+            return self._array(f"{prefix}features")
+        return scipy.sparse.csr_array(tuple(self._array(prefix + part) for part in _CSR), shape)
 
     def _columns(self, role: str, names: tuple[str, ...] | None) -> Columns:
         arrays = {key: self._array(key) for key in self.info.arrays if key.startswith(role)}
@@ -107,10 +117,12 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
         limits=settings.file_limits,
     )
     x = dataset.features
-    matrix = {"features": x} if isinstance(x, np.ndarray) else {n: getattr(x, n) for n in _CSR}
+    matrix = _parts(x, "")
     arrays = matrix | ({} if dataset.ids is None else {"ids": dataset.ids})
     if dataset.feature_names:
         arrays["feature_names"] = np.array(dataset.feature_names, object)
+    if (genes := dataset.load_genes and dataset.load_genes()) and genes.names:
+        arrays |= _parts(genes.matrix, "gene_") | {"gene_names": np.array(genes.names, object)}
     for role, columns in (("labels", dataset.label_columns), ("shown", dataset.shown)):
         arrays.update(zip(column_keys(role, len(columns)), columns.values(), strict=True))
     # A client of release 0.1.0 sends its own reading with an array, which is mapped as it is given.
@@ -139,6 +151,12 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
     (store.data / id).write_arrays(arrays)
     store.datasets.write(id, record)
     return record
+
+
+def _parts(matrix: Matrix, prefix: str) -> dict[str, NDArray[Any]]:
+    if isinstance(matrix, np.ndarray):
+        return {f"{prefix}features": matrix}
+    return {prefix + part: getattr(matrix, part) for part in _CSR}
 
 
 def release_dataset(store: Catalogue, id: str) -> None:

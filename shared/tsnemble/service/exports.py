@@ -12,8 +12,9 @@ from pydantic_core import to_json
 
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import ConflictError, CorruptError, InputError, NotFoundError, StoreError
+from tsnemble.pipeline.opening import stored_columns
 from tsnemble.pipeline.tasks import last_task, repeat_name, supplied_outputs
-from tsnemble.result import Result, ids_and_labels
+from tsnemble.result import Result, ids_of
 from tsnemble.service.catalogue import open_store
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
@@ -116,7 +117,7 @@ def _write_points(job: StoredJob, points: NDArray[Any], target: Path, format: Fo
     if format == "npy":
         _write_npy(points, target)
         return
-    ids, labels = ids_and_labels(job.run)
+    ids, labels = ids_of(job.run), next(iter(stored_columns(job.run, "labels").values()), None)
     if format == "json":
         listed = None if labels is None else labels.tolist()
         write_json({"ids": ids.tolist(), "labels": listed, "points": points.tolist()}, target)

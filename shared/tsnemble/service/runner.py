@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from tsnemble.dataset import Matrix
+from tsnemble.dataset import Genes, Matrix
 from tsnemble.errors import (
     Cancelled,
     CorruptError,
@@ -185,8 +185,11 @@ class _RecentWorkspace:
         def load_features() -> Matrix:
             return Upload(job.store, job.record.dataset).features
 
+        def load_genes() -> Genes | None:
+            return Upload(job.store, job.record.dataset).genes
+
         self._timer.cancel()
-        work = self._kept.get(job.id) or Workspace(load_features)
+        work = self._kept.get(job.id) or Workspace(load_features, None, load_genes)
         self._kept.clear()
         yield work
         if keep:

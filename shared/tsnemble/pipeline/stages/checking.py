@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from tsnemble.dataset.names import columns_in
 from tsnemble.grouping import Grouping
 from tsnemble.judging.causes import halves_of
 from tsnemble.judging.clusters import find_clusters
-from tsnemble.judging.judge import Measured, judge
+from tsnemble.judging.judge import Measured, judge_columns
 from tsnemble.judging.markers import Features
 from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.measures import layouts
@@ -78,8 +79,9 @@ def verdicts(
         measures,
         measures.facts,
     )
-    grouping = Grouping.of(None if labels is None else labels["labels"])
-    return judge(grouping, run, features, context.threads).as_output()
+    columns = {} if labels is None else columns_in(labels, labels.facts["names"], "labels")
+    first = Grouping.of(next(iter(columns.values()), None))
+    return judge_columns(first, columns, run, features, context.threads).as_output()
 
 
 def _perplexities(context: Context) -> Doubles:

@@ -29,6 +29,8 @@ from tsnemble.readers.source import (
 )
 from tsnemble.wording import quoted, quoted_list
 
+INDEXED_FRAME = "0.3.0"  # the encoding of a frame in the layout that anndata 0.14 brought
+
 
 def read(root: Any, options: ReadOptions, limits: Limits) -> Source:
     refuse_transposing(options, "AnnData")
@@ -44,20 +46,22 @@ def read(root: Any, options: ReadOptions, limits: Limits) -> Source:
         features, var = _load(root, place, element, limits)
         obs = read_elem(root["obs"])
 
-    source = matrix_source(features, options, other_feature_types(var.get("feature_types", ())))
-    describe(source, place)
-    source.summary = f"The matrix is {quoted(place)}."
+    source = source_of(features, place, obs, var, options)
     # A graph is seldom what is meant, so it is offered only in the docs.
     if others := [x for x in keys if x != key and not matrices[x][0].startswith("obsp/")]:
         source.notes.append(f"--use-rep chooses another matrix: {quoted_list(others)}.")
-    if place.startswith(("obsm/", "obsp/")) and (genes := matrices.get("X") or matrices.get("raw")):
+    if place.startswith(("obsm/", "obsp/")) and (genes := matrices.get("raw") or matrices.get("X")):
         source.measured = lambda: _load(root, *genes, limits)[0]
-    annotate(source, obs)
+        source.genes_key = "raw" if "raw" in matrices else "X"
     return source
 
 
-def describe(source: Source, place: str) -> None:
-    """Say what the values are, going by where in the AnnData they were."""
+def source_of(
+    features: Features, place: str, obs: pd.DataFrame, var: pd.DataFrame, options: ReadOptions
+) -> Source:
+    """The matrix's `place` in the AnnData says what its values are."""
+    source = matrix_source(features, options, other_feature_types(var.get("feature_types", ())))
+    source.summary = f"The matrix is {quoted(place)}."
     if place.startswith("obsp/"):
         if "connectivities" in place:
             raise InputError(f"{quoted(place)} holds similarities: choose the graph's distances.")
@@ -66,19 +70,17 @@ def describe(source: Source, place: str) -> None:
         source.is_embedding = True
     elif are_counts(source.matrix):
         source.values = "counts"
-
-
-def annotate(source: Source, obs: pd.DataFrame) -> None:
     name = str(obs.index.name or "")
     source.ids = Column(name, "the obs index" + f" {quoted(name)}" * bool(name), lambda: obs.index)
     source.columns = [metadata(str(name), column, "obs column") for name, column in obs.items()]
+    return source
 
 
 def _check_version(obs: Any) -> None:
     if hasattr(obs, "dtype"):
         raise InputError("The file is from before AnnData 0.7; load it and save it again.")
     installed = tuple(map(int, version("anndata").split(".")[:2]))
-    if obs.attrs.get("encoding-version") == "0.3.0" and installed < (0, 14):
+    if obs.attrs.get("encoding-version") == INDEXED_FRAME and installed < (0, 14):
         raise InputError(
             f"The file is in the layout of anndata 0.14, but {version('anndata')} is installed; "
             "upgrade anndata, which needs Python 3.13, or save the file without compat='0.14'."

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tsnemble.errors import InputError
 from tsnemble.readers.files import parsing
+from tsnemble.wording import COMPENSATED
 
 _KEYWORDS = "spillover", "spill"  # the standard's, and BD's
 _SAMPLE = 20_000  # events
@@ -45,7 +46,7 @@ def compensate(
             f"{sign}. --compensate applies it anyway."
         ]
     events[:, channels] = compensated
-    return [f"Compensated {len(channels)} channels with the file's spillover matrix."]
+    return [f"{len(channels)} channels were {COMPENSATED}."]
 
 
 def _spillover(

@@ -21,7 +21,8 @@
     return low.map((least, axis) => {
       const column = new Float64Array(length);
       for (let i = 0, at = axis * length * bytes; i < length; i++, at += bytes) {
-        const steps = text.charCodeAt(at) + (bytes > 1 ? 256 * text.charCodeAt(at + 1) : 0);
+        let steps = 0;
+        for (let byte = bytes - 1; byte >= 0; byte--) steps = 256 * steps + text.charCodeAt(at + byte);
         column[i] = steps === 256 ** bytes - 1 ? NaN : least + steps * step;
       }
       return column;
@@ -75,8 +76,9 @@
       return [groups.ofRows, new Bokeh.LinearColorMapper({ palette: groups.colours, ...range })];
     }
     const palette = Bokeh.Palettes.interp_palette(rampOf(scale), 128);
-    const [low, high] = [Math.min(scale.dark, scale.light), Math.max(scale.dark, scale.light)];
-    return [scale.values, new Bokeh.LinearColorMapper({ palette, low, high, nan_color: colours.none })];
+    const shade = (value) => (scale.cofactor ? Math.asinh(value / scale.cofactor) : value);
+    const [low, high] = [Math.min(scale.dark, scale.light), Math.max(scale.dark, scale.light)].map(shade);
+    return [scale.values.map(shade), new Bokeh.LinearColorMapper({ palette, low, high, nan_color: colours.none })];
   }
 
   const rampOf = (scale) => (scale.dark < scale.light ? colours.ramp : [...colours.ramp].reverse());
@@ -243,8 +245,9 @@
 
   function describe(row) {
     const lines = Object.entries(scales).map(([name, { title, values }]) =>
-      `${title}: ${name === "label" ? rounded(values[row]) : values[row].toFixed(2)}`);
-    if (groups) lines.unshift(`${groups.title}: ${groups.names[groups.ofRows[row]]}`);
+      `${title}: ${/^(label|column:)/.test(name) ? rounded(values[row]) : values[row].toFixed(2)}`);
+    const named = Object.values(groupings).filter((grouping) => grouping === groups || grouping.own);
+    lines.unshift(...named.map(({ title, names, ofRows }) => `${title}: ${names[ofRows[row]]}`));
     return [element("b", `Row ${ids[row]}`), ...lines.map((line) => element("div", line))];
   }
 
