@@ -1,5 +1,6 @@
 """Columns and rows on a scale so much larger than the rest that they would spoil a map."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ def dominant_columns(matrix: Matrix) -> list[int]:
     sample = sample / (abs(sample).max() or 1)  # keeps the squares in range
     variances, found = _variances(sample), list[int]()
     # Again without those found, since one stray column can hide a lesser one.
-    while len(few := _few_largest(variances)) and not _are_components(sample, variances, few):
+    while 0 < len(few := _few_largest(variances)) <= _FEW - len(found):
+        values, rest = dense(sample[:, few]), np.delete(variances, few).sum()
+        if _local_variances(values).sum() < 10 * rest or _are_components(sample, variances, few):
+            break
         found += few.tolist()
         variances[few] = 0
     return sorted(found)
@@ -67,6 +71,17 @@ def _variances(sample: Matrix) -> NDArray[Any]:
     return np.asarray(variances)
 
 
+def _local_variances(values: NDArray[Any]) -> NDArray[Any]:
+    """Without any gaps between clusters, within which the other columns would still count.
+
+    Near its mode, a fifth of a normal column's values span half a standard deviation. Codes span
+    nothing, which is no sign of clusters.
+    """
+    ordered, step = np.sort(values, axis=0), max(1, len(values) // 5)
+    spans = np.quantile(ordered[step:] - ordered[:-step], 0.25, axis=0)
+    return np.where(spans > 0, (2 * spans) ** 2, values.var(axis=0))
+
+
 def _few_largest(variances: NDArray[Any]) -> NDArray[np.intp]:
     """The fewest columns that hold nearly all the variance, if each outweighs all the rest."""
     order, varying = np.argsort(-variances, kind="stable"), int(np.count_nonzero(variances))
@@ -81,7 +96,7 @@ def _are_components(sample: Matrix, variances: NDArray[Any], few: NDArray[np.int
     """Components lie round zero, unlike clocks and ids. They are uncorrelated or, once rows have
     been picked or corrected for batch, they still fall off from first to last."""
     leading = dense(sample[:, few])
-    if (abs(leading.mean(axis=0)) > 1.2 * leading.std(axis=0)).any():
+    if not ((leading.min(axis=0) < 0) & (leading.max(axis=0) > 0)).all():
         return False
     largest = np.argsort(-variances, kind="stable")[: min(2 * _FEW, np.count_nonzero(variances))]
     correlations = np.corrcoef(dense(sample[:, largest]), rowvar=False) - np.eye(len(largest))
@@ -89,5 +104,5 @@ def _are_components(sample: Matrix, variances: NDArray[Any], few: NDArray[np.int
         return True
     varying = np.flatnonzero(variances)
     rest = variances[np.setdiff1d(varying, few)][: 5 * _FEW]
-    falls = np.triu(rest[:, None] >= rest, 1).sum() / (len(rest) * (len(rest) - 1) / 2)
-    return bool(few.max() == varying[len(few) - 1] and falls > 0.7)
+    falls = np.triu(rest[:, None] >= rest, 1).sum() / math.comb(len(rest), 2)
+    return bool(few.max() == varying[len(few) - 1] and falls > 0.75)

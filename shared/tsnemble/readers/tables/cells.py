@@ -31,7 +31,7 @@ _ITEM = r"(np\.[a-z]+[0-9]*\()?-?[0-9][0-9.e+-]*\)?"
 VECTOR = rf"[a-z]*[\[({{]+ *({_ITEM}[,; ]+){{2}}-?[0-9n].*|(-?[0-9]+\.[0-9e-]+[,; ]+){{2}}-?[0-9].*"
 # Meant as a measurement, whether or not it can be read: 1,5 or 12% or <LOD or #DIV/0!
 _ANY = f"{NUMBER['point']}|{NUMBER['comma']}"
-MEASURED = f"[(+−-]?[$€£¥~]? ?({_ANY}) ?[%$€£¥*)]?|[<>≤≥].+|#[A-Z/0]+[!?]|{VECTOR}"
+MEASURED = f"[(+−-]?[$€£¥~]? ?({_ANY}) ?[%$€£¥*)]?|[<>≤≥][^<>]{{1,20}}|#[A-Z/0]+[!?]|{VECTOR}"
 is_measured = re.compile(MEASURED).fullmatch
 
 
