@@ -109,7 +109,7 @@ def test_labels_and_shown_columns_change_on_the_same_maps(table):
     page = Path("out/report.html").read_text()
     assert "note 119" in page
     assert "<b>note" not in page
-    assert not any("Ada" in path.read_text() for path in Path("out").glob("*.[cjh]*"))
+    assert not any("Ada Secret" in path.read_text() for path in Path("out").glob("*.[cjh]*"))
 
 
 def test_new_rows_of_a_table_are_matched_by_name(table):

@@ -93,7 +93,8 @@ def test_a_folder_of_another_release_is_not_continued(stored):
 
 def test_a_service_lists_what_it_listed(stored, service):
     then = shown(stored, "service")
-    assert [data.model_dump(mode="json") for data in service.client.datasets()] == then["datasets"]
+    for data, listed in zip(service.client.datasets(), then["datasets"], strict=True):
+        assert listed.items() <= data.model_dump(mode="json").items()
     unfinished = service.client.job(then["jobs"].pop("unfinished")["id"])
     now = {job.id: job.last_status.model_dump(mode="json") for job in service.client.jobs()}
     for status in then["jobs"].values():

@@ -105,12 +105,18 @@ def test_a_solid_map_turns(show):
 
 def test_a_million_rows_open_as_a_sample_and_say_so(show, result):
     picks = np.arange(1_000_000) % len(result.ids)
-    measures = ("labels", "stability", "faithfulness", "wander", "between")
+    measures = ("stability", "faithfulness", "wander", "between")
     html = replace(
         result,
         maps={name: y[picks] for name, y in result.maps.items()},
         repeats=result.repeats[:, picks],
         cluster_levels=result.cluster_levels[:, picks],
+        label_columns={"labels": result.labels[picks]},
+        shown={
+            "note": np.array([f"{i} " + "a long note " * 30 for i in range(20_000)], object)[
+                np.arange(10**6) % 20_000
+            ]
+        },
         ids=np.char.add("a rather long name for one row of many, " * 2, picks.astype("U3")),
         **{name: getattr(result, name)[picks] for name in measures},
     ).report_html()

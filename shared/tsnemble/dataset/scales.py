@@ -105,4 +105,4 @@ def _are_components(sample: Matrix, variances: NDArray[Any], few: NDArray[np.int
     varying = np.flatnonzero(variances)
     rest = variances[np.setdiff1d(varying, few)][: 5 * _FEW]
     falls = np.triu(rest[:, None] >= rest, 1).sum() / math.comb(len(rest), 2)
-    return bool(few.max() == varying[len(few) - 1] and falls > 0.75)
+    return bool(few.max() == varying[len(few) - 1] and falls > 0.7)
