@@ -3,7 +3,7 @@
 python benchmarks/counts.py [--cells 100000] [--genes 30000] [--repeats 3] [FORMAT ...]
 
 Each tool runs in a process of its own, after a small file of the same format has loaded its
-libraries and compiled its kernels. The memory is that process's peak.
+libraries and compiled its kernels. The memory is that process's peak in its first repeat.
 """
 
 import argparse
@@ -111,14 +111,14 @@ def by_tsnemble(path):
 
 def measure(tool, small, large, repeats):
     tool(small)
-    times = []
+    times, peaks = [], []
     for _ in range(repeats):
         start = time.perf_counter()
         components = tool(large)
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
     neighbours = NearestNeighbors(n_neighbors=16).fit(components).kneighbors(components[:500])[1]
-    return np.median(times), peak, neighbours[:, 1:]
+    return np.median(times), peaks[0], neighbours[:, 1:]
 
 
 def write(path, cells, genes):

@@ -190,7 +190,12 @@ class _Paint:
         if self.bar:
             width = 1 / figure.get_figwidth()
             place = figure.add_axes((left + 0.2 * width, 0.25, 0.14 * width, 0.5))
-            figure.colorbar(self.bar, place, label=self.title).outline.set_visible(False)
+            bar = figure.colorbar(self.bar, place, label=self.title)
+            bar.outline.set_visible(False)
+            if isinstance(norm := self.bar.norm, AsinhNorm):  # its own ticks pile up round zero
+                ticks = [float(f"{x:.2g}") for x in norm.inverse(np.linspace(0.05, 0.95, 5))]
+                bar.set_ticks(ticks, labels=[f"{x:g}" for x in ticks])
+                bar.minorticks_off()
             return
         legend = figure.legend(
             self.key,
