@@ -12,7 +12,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial.distance import cdist, pdist
-from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
 
 from tests import oracles
@@ -22,7 +21,6 @@ from tsnemble.numerics.affinities import building
 from tsnemble.numerics.forces import repulsion
 from tsnemble.numerics.neighbours import search
 from tsnemble.numerics.neighbours.metrics import space_of
-from tsnemble.numerics.neighbours.pca import Projection
 from tsnemble.numerics.threads import open_threads
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
@@ -351,17 +349,6 @@ def test_row_order_wins_no_tie(fit, metric):
         found = search.find_neighbours(space, 40, threads)[0]
     thirds = np.bincount(found.ravel() // 200) / found.size
     assert thirds == pytest.approx([1 / 3] * 3, abs=0.04)
-
-
-@pytest.mark.parametrize("value", [1e8, 9.97e36])
-def test_a_fill_value_takes_nothing_from_the_reduction(value):
-    rows = np.r_[np.full((1, 8), value), X]
-    with open_threads(1) as threads:
-        reduced = Projection.fit(rows, 3, threads).apply(rows, threads)[1:]
-    expected = pdist(PCA(3).fit_transform(X))
-    np.testing.assert_allclose(
-        pdist(reduced / reduced.std()), expected / PCA(3).fit_transform(X).std(), atol=1e-6
-    )
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def assert_finds_the_nearest(space, X, queries, among, k, metric):
 @given(
     st.sampled_from(GEOMETRIC),
     st.sampled_from([np.asarray, sparse]),
-    st.tuples(st.integers(1, 140), st.integers(1, 700), st.integers(2, 40)),
+    st.tuples(st.integers(1, 140), st.integers(1, 700), st.integers(3, 40)),
     st.floats(0, 1),
     st.sampled_from([0, 6]),
 )

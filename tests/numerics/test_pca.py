@@ -21,11 +21,11 @@ def test_components_are_those_of_a_full_svd(form, shape, offset, threads, monkey
     np.testing.assert_allclose(found, PCA(5, svd_solver="full").fit_transform(X), atol=1e-5)
 
 
-def test_a_far_row_takes_one_axis_and_leaves_the_rest(threads):
+def test_a_far_row_takes_no_axis(threads):
     X = np.r_[np.full((1, 300), 1e8), manifold(900, 300)]
     projection = pca.Projection.fit(X, 5, threads)
     np.testing.assert_allclose(
-        projection.axes.T, PCA(5, svd_solver="full").fit(X).components_, atol=1e-5
+        projection.axes.T, PCA(5, svd_solver="full").fit(X[1:]).components_, atol=1e-5
     )
 
 

@@ -79,7 +79,7 @@ def _local_variances(values: NDArray[Any]) -> NDArray[Any]:
     """
     ordered, step = np.sort(values, axis=0), max(1, len(values) // 5)
     spans = np.quantile(ordered[step:] - ordered[:-step], 0.25, axis=0)
-    return np.where(spans > 0, (2 * spans) ** 2, values.var(axis=0))
+    return np.asarray(np.where(spans > 0, (2 * spans) ** 2, values.var(axis=0)))
 
 
 def _few_largest(variances: NDArray[Any]) -> NDArray[np.intp]:
