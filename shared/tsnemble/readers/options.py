@@ -2,13 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from tsnemble.errors import InputError
 
 _MARGIN = 1000  # rows and columns of a table that may turn out to be titles, ids or the like
+
+
+def _as_list(names: Any) -> Any:
+    return [name for name in (names if isinstance(names, list | tuple) else [names]) if name]
+
+
+def _joined(names: Any) -> Any:
+    return ",".join(map(str, names)) or None if isinstance(names, list | tuple) else names
+
+
+Patterns = Annotated[str | None, BeforeValidator(_joined)]  # a list will also do
 
 
 class ReadOptions(BaseModel):
@@ -17,11 +28,18 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     ids: str | None = Field(None, description="the column that names the rows")
-    labels: str | None = Field(None, description="the column that holds each row's group")
-    features: str | None = Field(
+    labels: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [], description="the column that holds each row's group; repeat it for several"
+    )
+    show: Patterns = Field(
+        None,
+        description="carry these columns or genes into the CSV and the report: names between "
+        "commas, * for any letters; '*' alone is every column that is not mapped",
+    )
+    features: Patterns = Field(
         None, description="map only these columns: names between commas, * for any letters"
     )
-    drop: str | None = Field(
+    drop: Patterns = Field(
         None, description="leave these columns out: names between commas, * for any letters"
     )
     transpose: bool | None = Field(
@@ -29,8 +47,13 @@ class ReadOptions(BaseModel):
     )
     use_rep: str | None = Field(
         None,
-        description="the matrix to map: X, raw, a layer or an obsm key of an .h5ad, an array of an "
-        ".npz, or a sheet of a workbook",
+        description="the matrix to map: X, raw, a layer or a key of obsm or obsp; an array of an "
+        ".npz; a sheet of a workbook; a genome of an old 10x file",
+    )
+    compensate: bool | None = Field(
+        None,
+        description="whether to apply an FCS file's spillover matrix; by default it is applied "
+        "unless that has been done",
     )
     header: Literal["auto", "yes", "no"] = Field(
         "auto", description="whether a table's first row names its columns"

@@ -1,72 +1,134 @@
-"""The one reader of users' files, for the command line and the service."""
+"""The one reader of users' files, for the command line, the service and Python."""
 
-from importlib import import_module
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tsnemble.dataset import Dataset, as_dataset
-from tsnemble.dataset.names import as_names
+from tsnemble.dataset import Dataset, Genes, as_columns, as_genes, as_rows, check_mappable
+from tsnemble.dataset.schema import Schema
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
-from tsnemble.readers.files import File, blamed_on, opened
+from tsnemble.params import validated
+from tsnemble.readers.annotations import (
+    Annotations,
+    choose_as_fitted,
+    choose_ids,
+    choose_labels,
+    choose_shown,
+)
+from tsnemble.readers.contents import open_files, source_of
+from tsnemble.readers.files import blamed_on, opened
+from tsnemble.readers.labels_file import join_labels
+from tsnemble.readers.objections import objection_to
 from tsnemble.readers.options import Limits, ReadOptions
-from tsnemble.readers.source import Annotation, Source
-from tsnemble.readers.tables.cells import Table
-from tsnemble.readers.tables.labels import match_labels
-from tsnemble.readers.tables.roles import as_source
+from tsnemble.readers.packed import read_packed
+from tsnemble.readers.source import MAY_NEED_TRANSPOSING, Column, Source
+from tsnemble.readers.stacking import FILE
+
+_SAID = {"counts": "The values are whole counts.", "distances": "The values are distances."}
+
+
+def read(*paths: str | Path, labels_file: str | Path | None = None, **options: Any) -> Dataset:
+    """Read files as the command line does, for `fit`, `transform`, `novelty` or a `Client`.
+
+    Args:
+        paths: a file or a folder, or several with the same features.
+        labels_file: a table that holds the labels.
+        options: the command line's, such as `labels="cell_type"` or `show="CD3E"`.
+    """
+    files = [Path(path).expanduser() for path in paths]
+    second = Path(labels_file).expanduser() if labels_file else None
+    return read_dataset(files, validated(ReadOptions, options), labels_file=second)
 
 
 def read_dataset(
-    path: Path,
+    paths: Path | Sequence[Path],
     options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
     *,
     labels_file: Path | None = None,
     name: str | None = None,
     limits: Limits | None = None,
+    fitted: Schema | None = None,
 ) -> Dataset:
-    """Read a file of any supported format, which its first bytes decide and its name does not.
+    """Read a file or a folder of any supported format, or several with the same features.
 
-    With a `labels_file`, `options.labels` names a column of that file. `name` stands for `path`
-    in messages. By default the only limit is the memory that this process may use.
+    With a `labels_file`, `options.labels` names columns of that file. `name` stands for the path
+    in messages. By default the only limit is the memory that this process may use. Rows that are
+    to be placed on a map are read with the columns that were `fitted`.
     """
+    paths = [paths] if isinstance(paths, Path) else list(paths)
     limits = limits or Limits(max_memory=memory_bytes())
-    own_options = options.model_copy(update={"labels": None}) if labels_file else options
-    with blamed_on(path, name), opened(path, limits) as file:
-        source = _read_source(file, own_options)
-    if labels_file:
-        with blamed_on(labels_file), opened(labels_file, limits) as file:
-            _relabel(source, file, options)
-    with blamed_on(path, name):
-        labels, ids = (names.values if names else None for names in (source.labels, source.ids))
-        return as_dataset(source.matrix, labels, ids, notes=source.reading())
+    own = options.model_copy(update={"labels": []}) if labels_file else options
+    own = _for_placing(own, fitted) if fitted else own
+    name = name or (None if len(paths) == 1 else "The files")
+    with ExitStack() as closing:
+        with blamed_on(paths[0], name):
+            files = list(open_files(paths, limits, closing))
+            if [file.format for file in files] == ["packed"]:
+                dataset = read_packed(files[0])
+                return dataset if fitted else check_mappable(dataset)
+            source = source_of(files, own, frozenset(fitted.feature_names if fitted else ()))
+            limits.check_shape(*source.matrix.shape)
+            chosen = Annotations(choose_ids(source, own.ids, own.labels))
+            if fitted:
+                chosen.labels, chosen.shown = choose_as_fitted(
+                    source, fitted.label_names, fitted.shown_names
+                )
+                return dataset_of(source, chosen)
+        if labels_file:
+            with blamed_on(labels_file):
+                second = closing.enter_context(opened(labels_file, limits))
+                chosen.labels = join_labels(source, chosen.ids, second, options)
+        with blamed_on(paths[0], name):
+            chosen.labels = chosen.labels or _own_labels(source, chosen.ids, own)
+            chosen.shown = choose_shown(source, options.show)
+            dataset = check_mappable(dataset_of(source, chosen))
+            genes = (
+                partial(_read_genes, paths, source.genes_key, limits) if source.genes_key else None
+            )
+            return replace(
+                dataset, objection=objection_to(dataset, source, options), load_genes=genes
+            )
 
 
-def _read(file: File, options: ReadOptions) -> Source | Table:
-    module = import_module(f"tsnemble.readers.formats.{file.format}")
-    content: Source | Table = module.read(file, options)
-    return content
+def _read_genes(paths: list[Path], key: str, limits: Limits) -> Genes | None:
+    """None if they have gaps or would crowd the memory: the map does not need them."""
+    modest = replace(limits, max_memory=min(limits.max_memory, memory_bytes() // 4))
+    with suppress(InputError):
+        genes = read_dataset(paths, ReadOptions(use_rep=key, features="*"), limits=modest)
+        return as_genes(genes.features, genes.feature_names)
+    return None
 
 
-def _read_source(file: File, options: ReadOptions) -> Source:
-    if options.use_rep not in (None, "X") and file.format not in ("h5ad", "npz", "xlsx"):
-        raise InputError("The file holds a single matrix, so --use-rep has nothing to choose.")
-    content = _read(file, options)
-    source = as_source(content, options) if isinstance(content, Table) else content
-    if len(shape := source.matrix.shape) != 2:
-        raise InputError(f"The array's shape is {shape}; save a 2-D matrix, a row for each sample.")
-    file.limits.check_shape(*shape)
-    return source
+def _for_placing(options: ReadOptions, fitted: Schema) -> ReadOptions:
+    """Features are found by their names, or else as they were in the map's own file."""
+    if fitted.feature_names:
+        return options.model_copy(update={"features": "*", "drop": None, "labels": []})
+    return options.model_copy(update={"labels": list(filter(str.isdigit, options.labels))})
 
 
-def _relabel(source: Source, file: File, options: ReadOptions) -> None:
-    if file.format not in ("text", "xlsx", "parquet", "npy"):
-        raise InputError("Labels can come from a table or an .npy file, and this is neither.")
-    if source.labels:
-        source.notes.append(f"Left out the labels in {source.labels.origin}.")
-    content, rows = _read(file, ReadOptions(encoding=options.encoding)), source.matrix.shape[0]
-    if isinstance(content, Table):
-        ids = as_names(source.ids.values, rows, "ids") if source.ids else None
-        source.labels, notes = match_labels(content, options.labels, ids)
-        source.notes += notes
-    else:
-        source.labels = Annotation(content.matrix, "the labels file, taken in order")
-    as_names(source.labels.values, rows, "labels")  # a wrong count is this file's fault
+def _own_labels(source: Source, ids: Column | None, options: ReadOptions) -> list[Column]:
+    """Files that were stacked are labelled by their names, unless other labels are asked for."""
+    wanted = options.labels or [FILE] * source.is_stacked
+    return choose_labels([c for c in source.columns if wanted or c is not ids], wanted)
+
+
+def dataset_of(source: Source, chosen: Annotations) -> Dataset:
+    notes = [
+        source.summary,
+        _SAID.get(source.values or ""),
+        *chosen.sentences(source.columns),
+        *source.notes,
+    ]
+    said = [note for note in notes if note and not (chosen.labels and note == MAY_NEED_TRANSPOSING)]
+    ids = chosen.ids.values if chosen.ids else None
+    dataset = as_rows(source.matrix, chosen.label_values(), ids, notes=said)
+    return replace(
+        dataset,
+        feature_names=tuple(source.feature_names),
+        values=source.values,
+        shown=as_columns(chosen.shown, None, dataset.shape[0], "values"),
+    )
