@@ -60,16 +60,10 @@ def write_10x_h5(path, counts, old=False, genomes=("hg19",)):
         for name in genomes if old else ["matrix"]:
             group = root.create_group(name)
             backwards = matrix.shape[1] - 1 - matrix.indices.astype(np.int64)
-            for key, values in {"data": matrix.data.astype(np.int32), "indices": backwards}.items():
-                group.create_dataset(
-                    key,
-                    data=values,
-                    compression="gzip",
-                    shuffle=True,
-                    chunks=(999,),
-                    maxshape=(None,),
-                )
-            group["indptr"], group["shape"] = matrix.indptr, counts.shape[::-1]
+            parts = matrix.data.astype(np.int32), backwards, matrix.indptr, counts.shape[::-1]
+            style = {"compression": "gzip", "shuffle": True, "chunks": (999,), "maxshape": (None,)}
+            for key, values in zip(("data", "indices", "indptr", "shape"), parts, strict=True):
+                group.create_dataset(key, data=values, **style)
             group["barcodes"] = np.array(counts.index, "S")
             for place, column in zip(places, genes, strict=False):
                 group[place] = np.array(genes[column], "S")

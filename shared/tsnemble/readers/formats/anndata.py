@@ -132,7 +132,7 @@ def _load(root: Any, place: str, element: Any, limits: Limits) -> tuple[Features
 def _read_matrix(element: Any) -> Any:
     if not isinstance(element, h5py.Group) or element.attrs.get("encoding-type") != "csr_matrix":
         return read_elem(element)
-    parts = tuple(read_array(element[x], element[x].dtype) for x in ("data", "indices", "indptr"))
+    parts = tuple(read_array(element[x]) for x in ("data", "indices", "indptr"))
     return scipy.sparse.csr_array(parts, tuple(element.attrs["shape"].tolist()))
 
 

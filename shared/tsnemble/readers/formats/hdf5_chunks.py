@@ -13,7 +13,8 @@ from tsnemble.readers.files import THREADS
 _GZIP, _SHUFFLE = h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE
 
 
-def read_array(stored: h5py.Dataset, dtype: Any) -> NDArray[Any]:
+def read_array(stored: h5py.Dataset, dtype: Any = None) -> NDArray[Any]:
+    dtype = stored.dtype if dtype is None else dtype
     plan = stored.id.get_create_plist()
     filters = [plan.get_filter(i)[0] for i in range(plan.get_nfilters())]
     if (
