@@ -46,6 +46,15 @@ def test_folders_are_uploaded_preprocessed_and_placed_on(embedded, tmp_path):
         job.place(new)
 
 
+def test_a_list_of_files_keeps_its_order_and_its_names(embedded, tmp_path):
+    paths = [tmp_path / name for name in ("z_filtered.fcs", "a.dat", "m.fcs")]
+    for seed, path in enumerate(paths):
+        path.write_bytes(instruments.fcs(instruments.acquired(instruments.stained(20, seed)[0])))
+    upload, local = embedded.client.upload(paths), tsnemble.read(*paths)
+    assert (upload.digest, upload.reading) == (local.digest, local.reading)
+    assert tsnemble.read(tmp_path).labels[[0, -1]].tolist() == ["m.fcs", "z_filtered.fcs"]
+
+
 def test_a_job_on_a_file_with_a_clock_has_to_choose(embedded, tmp_path):
     frame = pd.DataFrame(X).add_prefix("m").assign(Time=np.arange(120) ** 2)
     frame.to_csv(tmp_path / "timed.csv")

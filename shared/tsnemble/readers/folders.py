@@ -8,18 +8,27 @@ from tsnemble.errors import InputError
 from tsnemble.wording import quoted_list
 
 _DEPTH = 4  # folders: enough for a project's samples, each with Cell Ranger's outs/
-_KINDS = r".*\.(fcs|lmd)(\.gz)?", r".*matrix\.mtx(\.gz)?", r".*matri(x|ces).*\.h5"
+_KINDS = r".*\.(fcs|lmd)(\.gz)?", r".*matrix\.mtx(\.gz)?", r".*matri(x|ces)[^/]*\.h5"
+_UNFILTERED = re.compile(r"raw_\w*matri")  # Cell Ranger's other matrix also has the empty droplets
+LIST = "tsnemble-files.txt"  # in a client's archive: the files that it was given, in their order
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Its FCS files, or else its 10x matrices, or else its only file or zarr store."""
+    """Its FCS files, or else its 10x matrices, or else its files if they are of one kind."""
     paths = _walk(folder, _DEPTH)
+    named = {path.relative_to(folder).as_posix(): path for path in paths}
+    if LIST in named:
+        with named[LIST].open(encoding="utf-8", errors="replace") as lines:
+            wanted = dict.fromkeys(lines.read(2**20).splitlines())
+        if wanted and wanted.keys() <= named.keys():
+            return [named[name] for name in wanted]
+        raise InputError(f"{LIST} must list files of the folder.")
     for kind in _KINDS:
-        if found := [path for path in paths if re.fullmatch(kind, path.name, re.IGNORECASE)]:
-            # Cell Ranger's other, raw matrix also has the droplets that held no cell.
-            return [x for x in found if "filtered" in str(x.relative_to(folder))] or found
+        if found := [name for name in named if re.fullmatch(kind, name, re.IGNORECASE)]:
+            filtered = [name for name in found if not _UNFILTERED.search(name)]
+            return [named[name] for name in filtered or found]
     if len({tuple(path.suffixes[-1:]) for path in paths}) != 1:
-        names = quoted_list([path.relative_to(folder).as_posix() for path in paths])
+        names = quoted_list(list(named))
         raise InputError(
             f"The folder has no FCS files and no 10x matrix; choose one of its files: {names}."
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 from tsnemble.dataset import Dataset, Genes, as_columns, as_genes, as_rows, check_mappable
 from tsnemble.dataset.schema import Schema
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
 from tsnemble.params import validated
@@ -22,6 +23,7 @@ from tsnemble.readers.annotations import (
 from tsnemble.readers.contents import open_files, source_of
 from tsnemble.readers.files import blamed_on, opened
 from tsnemble.readers.labels_file import join_labels
+from tsnemble.readers.names import are_barcodes
 from tsnemble.readers.objections import objection_to
 from tsnemble.readers.options import Limits, ReadOptions
 from tsnemble.readers.packed import read_packed
@@ -31,15 +33,17 @@ from tsnemble.readers.stacking import FILE
 _SAID = {"counts": "The values are whole counts.", "distances": "The values are distances."}
 
 
-def read(*paths: str | Path, labels_file: str | Path | None = None, **options: Any) -> Dataset:
+def read(
+    path: str | Path, *more: str | Path, labels_file: str | Path | None = None, **options: Any
+) -> Dataset:
     """Read files as the command line does, for `fit`, `transform`, `novelty` or a `Client`.
 
     Args:
-        paths: a file or a folder, or several with the same features.
+        path, more: a file or a folder, and any others with the same features.
         labels_file: a table that holds the labels.
         options: the command line's, such as `labels="cell_type"` or `show="CD3E"`.
     """
-    files = [Path(path).expanduser() for path in paths]
+    files = [Path(each).expanduser() for each in (path, *more)]
     second = Path(labels_file).expanduser() if labels_file else None
     return read_dataset(files, validated(ReadOptions, options), labels_file=second)
 
@@ -125,6 +129,9 @@ def dataset_of(source: Source, chosen: Annotations) -> Dataset:
     ]
     said = [note for note in notes if note and not (chosen.labels and note == MAY_NEED_TRANSPOSING)]
     ids = chosen.ids.values if chosen.ids else None
+    of_cells = ids is not None and are_barcodes(list(map(str, ids[:200])))
+    if not source.values and of_cells and are_counts(source.matrix):
+        said.append("The values look like counts, which --preprocess counts would normalise.")
     dataset = as_rows(source.matrix, chosen.label_values(), ids, notes=said)
     return replace(
         dataset,

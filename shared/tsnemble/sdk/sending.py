@@ -43,7 +43,7 @@ def sending(data: Any, name: str | None, connection: Connection) -> Iterator[tup
 
 def _as_one_file(paths: list[Path], archive: Path) -> Path:
     """Of a folder, only what will be read is sent: Cell Ranger's also holds the reads."""
-    from tsnemble.readers.folders import data_files, is_zarr, parts_of, short_names
+    from tsnemble.readers.folders import LIST, data_files, is_zarr, parts_of, short_names
 
     files = [
         x
@@ -52,14 +52,16 @@ def _as_one_file(paths: list[Path], archive: Path) -> Path:
     ]
     if len(files) == 1 and parts_of(files[0]) == files:
         return files[0]
+    listed = []
     with ZipFile(archive, "w") as zipped:
         for file, name in zip(
             files, short_names(files) if files[1:] else [files[0].name], strict=True
         ):
             # The server shortens the names in the same way, so the files keep their labels.
-            folder = Path(name).parent if Path(name).name == file.name else Path(name)
+            short = Path(name).relative_to(Path(name).anchor)
+            folder = short.parent if short.name == file.name else short
+            listed.append((folder / file.name).as_posix())
             for part in parts_of(file):
-                zipped.write(
-                    part, folder.relative_to(folder.anchor) / part.relative_to(file.parent)
-                )
+                zipped.write(part, folder / part.relative_to(file.parent))
+        zipped.writestr(LIST, "\n".join(listed))
     return archive
