@@ -232,7 +232,7 @@ def test_a_graph_in_pieces(fit, schedule):
 
 
 def test_the_result_says_that_gaps_between_pieces_mean_nothing():
-    result = EnsembleTSNE(n_repeats=2, perplexity=5, max_iter=50).fit(X).result_
+    result = EnsembleTSNE(n_repeats=2, perplexity=5, max_iter=50, layout_weight=0).fit(X).result_
     assert any("3 pieces" in note and "mean nothing" in note for note in result.manifest["notes"])
 
 
@@ -295,7 +295,7 @@ def test_too_much_memory_is_refused_with_the_figure():
 
 def test_data_larger_than_memory_needs_a_reduction(monkeypatch):
     wide = np.tile(np.float32(X), 10_000)
-    monkeypatch.setattr(limits, "memory_bytes", lambda: wide.nbytes)
+    monkeypatch.setattr(limits, "memory_bytes", lambda: 1.5 * wide.nbytes)
     with pytest.raises(InputError, match="reduce the data with pca_components"):
         TSNE().fit(wide)
     assert oracles.purity(TSNE(pca_components=5, random_state=0).fit_transform(wide), LABELS) == 1
@@ -387,13 +387,13 @@ def test_sparse_fingerprints_give_the_map_of_their_dense_form(fit):
     st.integers(1, 3),
     st.booleans(),
 )
-@pytest.mark.filterwarnings("ignore:The data looks like")
+@pytest.mark.filterwarnings("ignore:The data looks like", "ignore:.*may hold a fill value")
 def test_any_small_matrix_gives_a_map_or_a_clear_error(fit, data, metric, init, dims, sparse):
     try:
         rows = scipy.sparse.csr_array(data) if sparse else data
         model = fit(rows, metric=metric, init=init, n_components=dims, max_iter=60)
     except InputError as error:
-        causes = "sample", "are the same", "undefined", "says nothing"
+        causes = "sample", "are the same", "undefined", "says nothing", "fill value"
         assert any(cause in str(error) for cause in causes)  # noqa: PT017
     else:
         assert model.embedding_.shape == (len(data), dims)

@@ -78,7 +78,7 @@ def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> in
     changed = 0 if params.preprocess == "none" else 16 * n_values
     # Each axis is as long as a row, and several threads hold a set of them. Large data is sketched.
     axes = min(n_rows, width, 10 + max(components, 64 if n_rows > 10_000 else params.n_components))
-    sets = 3 + min(os.cpu_count() or 1, 1 + n_values // 2**19)
+    sets = 3 + min(os.cpu_count() or 1, 1 + n_values // 2**19, 1 + n_rows // 256)
     if components:
         return changed + 8 * sets * width * axes + 12 * n_rows * components
     written_out = (
