@@ -89,10 +89,15 @@ def with_record(number, record):
         (with_record(1, "My vectors"), "line 1 is not JSON"),
         ("[" + ",".join(RECORDS), "cut short"),
         (as_text(lambda v: np.array2string(v, threshold=9)), r"line 2, .* '\.\.\.'"),
+        (
+            NOTES.assign(v=[[1, 2, 3]] * 4 + [[1]] + [[4, 5, 6]] * 25).to_parquet,
+            "row 5, .* 1 value ",
+        ),
+        (NOTES.assign(v=[None] * 25 + [[0.5, 1]] * 5).to_parquet, "row 1, .* 0 values"),
         ("3 2\na 1 2\nb 3 4\n", "declares 3 words, but there are 2"),
         ("3 2\na 1 2\nb 3\nc 1 1", r"Line 3 \('b'\) is not a word and 2 numbers"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_damaged_vector_is_refused_with_its_place(read, content, message):
     with pytest.raises(InputError, match=message):

@@ -54,9 +54,12 @@ def _likeliest(table: Table, columns: Sequence[int], plain: int) -> list[int]:
     samples = {i: _lists(table, i, 0, _SAMPLE).drop_null().to_pylist() for i in columns}
     fractional = [i for i, rows in samples.items() if any(x and x % 1 for row in rows for x in row)]
     # Whole numbers may be tokens or tags, whose number varies from row to row.
-    even = [i for i, rows in samples.items() if len(set(map(len, rows))) == 1]
-    found = fractional or [i for i in even if len(samples[i][0]) > plain]
-    if len(found) > 1 or (found and max(map(len, samples[found[0]])) <= plain):
+    lengths = {
+        i: np.bincount([len(row) for row in rows], minlength=1) for i, rows in samples.items()
+    }
+    even = [i for i, counts in lengths.items() if counts.max() >= 0.75 * counts.sum()]
+    found = fractional or [i for i in even if lengths[i].argmax() > plain or not samples[i]]
+    if len(found) > 1 or (found and 0 < lengths[found[0]].argmax() <= plain):
         names = quoted_list([table.column_names[i] for i in found])
         raise InputError(
             f"There are vectors in {names}, and more than one thing could be mapped; "
