@@ -17,7 +17,7 @@ from tsnemble.numerics.optimiser.schedule import Schedule, schedule_of
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams, linked_neighbours
 from tsnemble.pipeline.preparation import Prepared, affinities_of, start_of
-from tsnemble.pipeline.stages.graph import as_layout, as_neighbours, as_packed, as_ranked_pairs
+from tsnemble.pipeline.stages.linking import as_layout, as_neighbours, as_packed, as_ranked_pairs
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
 from tsnemble.plan import Member, sampled_rows
 from tsnemble.store.run import Output
