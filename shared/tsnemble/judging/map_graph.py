@@ -15,7 +15,7 @@ def map_graph(y: Floats, codes: Ints, threads: Threads) -> scipy.sparse.csr_arra
     """Link neighbours that are within each other's reach, so that no stray bridges a gap."""
     # A small group's rows must not reach from one of its pieces to the other, nor beyond it.
     sizes, most = np.bincount(codes), min(criteria.MAP_NEIGHBOURS, max((len(y) - 1) // 2, 1))
-    fewer = np.minimum(np.maximum(sizes // 3, criteria.PIECE_NEIGHBOURS), 2 * sizes // 3)
+    fewer = np.minimum(np.maximum(sizes // 6, criteria.PIECE_NEIGHBOURS), 2 * sizes // 3)
     counts = np.where(sizes < criteria.LEAST_ROWS, most, np.minimum(fewer, most))[codes]
     lists, reach = Nearby(y).graph(counts, threads)
     # Among many points on one spot, each finds only a few of the rest: chain them together.

@@ -151,7 +151,7 @@ def faults_of_compared(result: ResultData) -> list[str]:
     for label, other in partners[partners != ""].items():
         noun = as_noun(label, shows_clusters(result))
         joins.setdefault(
-            frozenset([noun, other]), f"{shortened(noun, 70)} to {shortened(other, 70)}"
+            frozenset([noun, other]), f"{shortened(noun, 70)} with {shortened(other, 70)}"
         )
     if joins:
         lines.append(f"It joins what the data parts: {listed(list(joins.values()))}.")
