@@ -2,7 +2,7 @@
 
 python benchmarks/verdicts.py false [SEED] [FIRST:LAST]   claims on 200 data sets with no clusters
 python benchmarks/verdicts.py power DATA [SEED]           the groups that are distinct
-python benchmarks/verdicts.py clusters DATA               the found clusters against the labels
+python benchmarks/verdicts.py clusters DATA [SEED]        the found clusters against the labels
 python benchmarks/verdicts.py steadiness DATA [SEED]      `distinct` without a fifth of the rows
 python benchmarks/verdicts.py doublets DATA [SEED]        simulated doublets against other cells
 
@@ -31,6 +31,7 @@ REAL = (
     "digits", "mnist6k", "fashion6k", "coil20", "oli", "iris", "cellbench5", "zheng8eq", "pbmc3k",
     "pbmc68k_reduced", "cytof_pbmc30k", "paul15", "worm_embryo", "genomes1k",
 )  # fmt: skip
+CD4 = {"cd4.t.helper", "memory.t", "naive.t", "regulatory.t"}
 
 
 def labelled(name, folder):
@@ -76,19 +77,24 @@ def power(folder, seed=100):
         found = relate(graph_of(X), codes)
         print(f"{name}: {found.distinct.sum()} of {len(names)}", names[found.distinct].tolist())
         if name == "zheng8eq":
-            for a, b, relation in zip(found.a, found.b, found.relation, strict=True):
-                if "t" in (names[a][-1], names[b][-1]) or "helper" in names[a] + names[b]:
-                    print(f"    {names[a]}, {names[b]}: {RELATIONS[relation]}")
+            pairs = zip(names[found.a], names[found.b], found.relation, strict=True)
+            print("    its CD4 subsets:", [RELATIONS[r] for a, b, r in pairs if {a, b} <= CD4])
 
 
-def clusters(folder):
+def clusters(folder, seed=100, trials=5):
+    """Each level's adjusted Rand index and size; then the first's, with the rows shuffled."""
+    rng = np.random.default_rng(int(seed))
     for name in REAL:
         X, codes, _ = labelled(name, folder)
         levels = find_clusters(neighbours_of(X), Threads()).levels
         scores = (
             f"{adjusted_rand_score(codes, level):.3f} ({level.max() + 1})" for level in levels
         )
-        print(f"{name:16}", *scores)
+        shuffled = []
+        for rows in (rng.permutation(len(X)) for _ in range(trials)):
+            found = find_clusters(neighbours_of(X[rows]), Threads()).levels[0]
+            shuffled.append(adjusted_rand_score(codes[rows], found))
+        print(f"{name:16}", *scores, f"| {min(shuffled):.3f} to {max(shuffled):.3f}")
 
 
 def steadiness(folder, seed=100, trials=5):

@@ -7,9 +7,9 @@ import scipy.sparse
 
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.homes import Homes
-from tsnemble.judging.borders.populations import islands, patches
+from tsnemble.judging.borders.populations import merged_while_open, patches
 from tsnemble.judging.borders.tables import alone, links_between
-from tsnemble.judging.borders.widths import territories
+from tsnemble.judging.borders.widths import territories, widths
 from tsnemble.judging.map_graph import map_graph, next_to
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
 from tsnemble.numerics.threads import Threads
@@ -50,7 +50,9 @@ def survey(y: Floats, sampled: Flags, codes: Ints, threads: Threads) -> Survey:
     one_piece = (n_pieces == 1) & (2 * np.bincount(codes, is_piece) >= sizes)
 
     territory = territories(graph, codes)
-    homes = Homes(codes, islands(graph, territory))
+    regions = patches(graph, territory)
+    islands, _ = merged_while_open(regions, widths(graph, regions), criteria.BOTTLENECK)
+    homes = Homes(codes, islands)
     together = homes.together()
     judged = sizes >= criteria.LEAST_ROWS
     apart = judged & (judged.sum() > 1) & homes.in_majority & alone(together, judged)

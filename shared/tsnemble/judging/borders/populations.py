@@ -38,17 +38,16 @@ def merge_rounds(graph: scipy.sparse.csr_array, codes: Ints) -> Iterator[Regions
         codes = _renumbered(territories(graph, hosts[codes]))
 
 
-def islands(graph: scipy.sparse.csr_array, territory: Ints) -> Ints:
-    """The same merging for a map, where the eye and no test decides what is a gap.
+def merged_while_open(codes: Ints, found: Widths, openness: float) -> tuple[Ints, Widths]:
+    """The same merging with no test: until no region's border is more open than `openness`.
 
-    The insides are measured only once, which is quick.
+    The insides are not measured again, which makes it quick.
     """
-    codes = patches(graph, territory)
-    found, merged = widths(graph, codes), np.arange(codes.max() + 1)
-    while (hosts := _hosts(found, found.border > criteria.BOTTLENECK * found.inside)) is not None:
+    merged: Ints = np.arange(len(found.sizes), dtype=np.int32)
+    while (hosts := _hosts(found, found.border > openness * found.inside)) is not None:
         hosts = _renumbered(hosts)
         found, merged = found.merged(hosts), hosts[merged]
-    return np.asarray(merged[codes])
+    return merged[codes], found
 
 
 def patches(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
