@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,23 +40,32 @@ def repeatability(folder):
 
 
 def overhead(rows):
-    """A whole ensemble; then its analysis again, with every core to itself; then its files."""
+    """A whole ensemble; then its clusters and verdicts again, by themselves; then its files."""
     X = fashion(int(rows))
     labels = MiniBatchKMeans(10, random_state=0).fit_predict(X)
     EnsembleTSNE(n_repeats=2).fit(X[:5000], labels[:5000])  # loads the kernels
     with tempfile.TemporaryDirectory() as scratch:
         model = EnsembleTSNE(random_state=0, store=scratch)
         whole = _seconds(lambda: model.fit(X, labels))
-        for task in ("measures-10", "verdicts-1"):
-            Path(scratch, f"result.zarr/done/{task}.json").unlink()
-        analysis = _seconds(lambda: model.fit(X, labels))
+
+        def again(*tasks):
+            for task in tasks:
+                Path(scratch, f"result.zarr/done/{task}.json").unlink()
+            return _seconds(lambda: model.fit(X, labels))
+
+        reading = again()
+        analysis = again("clusters", "verdicts-1") - reading
         report = _seconds(model.result_.report_html)
         files = _seconds(lambda: write_results(model.result_, Path(scratch)))
-        share = (analysis + report) / (whole - analysis)
         print(
-            f"maps {whole - analysis:.2f} s; analysis {analysis:.2f} s and report {report:.2f} s "
-            f"add {share:.1%}; all the files, with maps.png, take {files:.2f} s"
+            f"clusters and verdicts add {analysis:.2f} s to {whole - analysis:.2f} s "
+            f"({analysis / (whole - analysis):.1%}); the report takes {report:.2f} s, and all the "
+            f"files {files:.2f} s"
         )
+        many = MiniBatchKMeans(1000, random_state=0).fit_predict(X)
+        for others in (labels, many):
+            seconds = _seconds(partial(model.result_.judge, others))
+            print(f"judging {others.max() + 1:,} labels takes {seconds:.2f} s")
         _open(Path(scratch, "report.html"))
 
 
@@ -65,12 +75,14 @@ def page(rows):
     small = EnsembleTSNE(random_state=0).fit(X, MiniBatchKMeans(10).fit_predict(X)).result_
     picks = rng.integers(len(X), size=int(rows))
     jitter = rng.normal(scale=0.5, size=(len(picks), 2)).astype(np.float32)
+    per_row = "labels", "stability", "faithfulness", "wander", "between"
     large = replace(
         small,
         maps={name: y[picks] + jitter for name, y in small.maps.items()},
         repeats=small.repeats[:, picks] + jitter,
         ids=np.array([f"AAACCTGAGAAG{row:07}-1" for row in range(len(picks))], object),
-        **{n: getattr(small, n)[picks] for n in ("labels", "stability", "faithfulness", "wander")},
+        cluster_levels=small.cluster_levels[:, picks],
+        **{name: getattr(small, name)[picks] for name in per_row},
     )
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "report.html")

@@ -1,7 +1,6 @@
 """The verdicts on data whose truth is known, each case through a whole ensemble.
 
 python benchmarks/stability_truth.py [WORD]    only the cases whose name holds WORD
-    python benchmarks/stability_truth.py midway    whether rows between clusters are less stable
 """
 
 import sys
@@ -82,25 +81,6 @@ def holds(groups, truth):
     return groups["verdict"].tolist() == expected
 
 
-def midway(trials=100):
-    """Rows halfway between two of several clusters, against the clusters' inner halves."""
-    rng, lower = np.random.default_rng(0), 0
-    for _ in range(trials):
-        dims, count, size = (
-            rng.choice([5, 10, 20, 50]),
-            rng.choice([2, 3, 4]),
-            rng.choice([100, 200, 300]),
-        )
-        X, labels = clusters(rng, [size] * count, dims, rng.choice([8, 12, 20, 30]))
-        centres = X.reshape(count, size, dims).mean(axis=1)
-        depth = np.linalg.norm(X - centres[labels], axis=1)
-        noise = rng.choice([0.2, 1]) * rng.normal(size=(rng.choice([4, 10, 20, 40]), dims))
-        rows = np.concatenate([X, centres[:2].mean(axis=0) + noise])
-        stability = EnsembleTSNE(random_state=0).fit(rows).result_.stability
-        lower += stability[len(X) :].mean() < stability[: len(X)][depth < np.median(depth)].mean()
-    print(f"The midway rows are the less stable in {lower} of {trials} trials.")
-
-
 def verdicts(word):
     right = Counter()
     for name, X, labels, truth in cases():
@@ -114,4 +94,4 @@ def verdicts(word):
 
 
 if __name__ == "__main__":
-    midway() if sys.argv[1:] == ["midway"] else verdicts("".join(sys.argv[1:]))
+    verdicts("".join(sys.argv[1:]))

@@ -10,6 +10,7 @@ The method was settled on seeds under 100.
 """
 
 import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ from tsnemble.judging.criteria import RELATIONS
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.neighbours.search import find_neighbours
 from tsnemble.numerics.threads import Threads
-from tsnemble.params import scored_neighbours
+from tsnemble.params import EnsembleParams, scored_neighbours
+from tsnemble.plan import searched_neighbours
 
 REAL = (
     "digits", "mnist6k", "fashion6k", "coil20", "oli", "iris", "cellbench5", "zheng8eq", "pbmc3k",
@@ -42,8 +44,10 @@ def labelled(name, folder):
 
 
 def neighbours_of(X):
+    """As a default ensemble finds them: it searches for many, and keeps the nearest."""
     space = space_of(X.astype(np.float32), "euclidean", None)
-    return find_neighbours(space, scored_neighbours(len(X)), Threads())[0]
+    searched = searched_neighbours(EnsembleParams().resolve(*X.shape), len(X))
+    return find_neighbours(space, searched, Threads())[0][:, : scored_neighbours(len(X))]
 
 
 def graph_of(X):
@@ -67,7 +71,7 @@ def false(seed=100, numbers="0:200"):
 
 def power(folder, seed=100):
     rng, codes = np.random.default_rng(int(seed)), np.arange(1000) // 500
-    for dims, distance in ((10, 4), (10, 3.5), (10, 3), (2, 4), (2, 5), (50, 4)):
+    for dims, distance in ((10, 4), (10, 3.5), (10, 3), (50, 4), (2, 5), (2, 6)):
         shift = distance * np.outer(codes, np.eye(dims)[0])
         graphs = (graph_of(rng.normal(size=shift.shape) + shift) for _ in range(50))
         found = sum(relate(graph, codes).distinct.all() for graph in graphs)
@@ -111,21 +115,24 @@ def steadiness(folder, seed=100, trials=5):
     print(f"{kept / count:.1%} of the groups keep their value.")
 
 
-def doublets(folder, seed=100):
-    """Each is a mixture, 30:70 to 70:30, of two cells whose labels a border parts."""
-    rng = np.random.default_rng(int(seed))
+def doublets(folder, seed=100, trials=3):
+    """Each is an even mixture, or one of 30:70 to 70:30, of two cells that a border parts."""
+    rng, rows = np.random.default_rng(int(seed)), []
     for name in ("cellbench5", "zheng8eq", "pbmc3k", "cytof_pbmc30k"):
         X, codes, _ = labelled(name, folder)
-        kinds, areas = relate(graph_of(X), codes).population[codes], []
-        for share in (0.01, 0.05, 0.1):
+        kinds = relate(graph_of(X), codes).population[codes]
+        for share, unevenness, _ in product((0.01, 0.05, 0.1), (0, 0.2), range(trials)):
             pairs = rng.integers(len(X), size=(len(X), 2))
             a, b = pairs[np.ptp(kinds[pairs], axis=1) > 0][: round(share * len(X))].T
-            weights = rng.uniform(0.3, 0.7, (len(a), 1))
-            rows = np.concatenate([X, weights * X[a] + (1 - weights) * X[b]])
-            between = find_clusters(neighbours_of(rows), Threads()).between
-            area = roc_auc_score(np.arange(len(rows)) >= len(X), between)
-            areas.append(f"{area:.3f} at {share:.0%}")
-        print(f"{name:16}", ", ".join(areas))
+            weights = 0.5 + unevenness * rng.uniform(-1, 1, (len(a), 1))
+            cells = np.concatenate([X, weights * X[a] + (1 - weights) * X[b]])
+            between = find_clusters(neighbours_of(cells), Threads()).between
+            area = roc_auc_score(np.arange(len(cells)) >= len(X), between)
+            rows.append((name, share, "uneven" if unevenness else "even", area))
+    table = pd.DataFrame(rows, columns=["data", "share", "mixture", "area"])
+    print(table.pivot_table("area", "data", ["mixture", "share"]).round(3).to_string())
+    print(table.groupby("mixture")["area"].agg(["mean", "min"]).round(3).to_string())
+    print(f"{(table['area'] >= 0.9).sum()} of {len(table)} trials reach 0.9.")
 
 
 if __name__ == "__main__":
