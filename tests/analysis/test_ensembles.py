@@ -3,6 +3,7 @@
 import re
 from itertools import product
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from sklearn.cluster import KMeans
 
 from tests.analysis.test_clusters import blobs
 from tests.analysis.test_measures import nearest, shares
-from tsnemble import EnsembleTSNE
+from tsnemble import EnsembleTSNE, annotate
 from tsnemble.errors import InputError
 
 
@@ -130,3 +131,28 @@ def test_markers_need_the_data_and_may_be_other_features():
     genes = scipy.sparse.csr_array(np.eye(3)[which])
     markers = result.with_markers(genes, ["CD3", "CD14", "CD19"]).markers
     assert markers.groupby("label")["feature"].first().tolist() == ["CD3", "CD14", "CD19"]
+
+
+def test_many_duplicates_come_with_a_warning():
+    X, _ = blobs([0], [100], 5)
+    for rows, warned in ((X, False), (np.r_[X, X], True)):
+        said = " ".join(fit(rows, n_repeats=2).findings())
+        assert ("50% of the rows are copies" in said) == warned
+
+
+def test_the_findings_name_what_another_map_joins_and_cuts():
+    X, which = blobs([0, 20, 40], [150] * 3, 5)
+    theirs = X[:, :2] - [20, 0] * (which == 1)[:, None]
+    theirs[(which == 2) & (X[:, 1] > 0)] += 30
+    said = " ".join(fit(X, np.array([*"ABC"])[which], theirs, n_repeats=2).findings())
+    assert "cuts in pieces, though the data does not: C." in said
+    assert "It joins what the data parts: A with B." in said
+
+
+def test_annotate_writes_the_clusters_and_marks_them_by_genes():
+    X, which = blobs([0, 20], [90, 60], 5)
+    adata = anndata.AnnData(np.eye(2)[which], var=pd.DataFrame(index=["CD3E", "MS4A1"]))
+    adata.obsm["X_pca"] = X
+    markers = annotate(adata, n_repeats=2, random_state=0).cluster_tables.markers
+    assert adata.obs["tsnemble_cluster"].tolist() == which.astype(str).tolist()
+    assert markers.groupby("label")["feature"].first().tolist() == ["CD3E", "MS4A1"]

@@ -27,6 +27,7 @@ DATA_NEIGHBOURS = 20  # among which the own ones are counted
 LEVEL = 0.05  # the chance of any false border in a data set
 GAP = 0.1  # a border with at most this openness is a gap, and a more open one a valley
 HIERARCHY = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
+MANY_COPIES = 0.1  # with this share of duplicate rows, that chance no longer holds
 FALSE_ISLETS = LEVEL / 2  # the share of islets that may be chance
 SHUT = 1e-4  # a border of less openness is an islet's, or has no links to speak of
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from tsnemble.dataset import as_text
 from tsnemble.grouping import as_noun
+from tsnemble.judging import criteria
 from tsnemble.report.result_data import ResultData, shows_clusters, tables_shown
-from tsnemble.wording import counted, listed, shortened
+from tsnemble.wording import counted, listed, percent, shortened
 
 _MOST_SETS = 4  # lines of one kind
 _REMARKS = {
@@ -31,6 +32,10 @@ def group_findings(result: ResultData) -> Iterator[tuple[str, str]]:
         yield _headline(groups), "\n".join(_by_verdict(groups))
         if "cluster" in groups:
             yield _of_labels_against_clusters(result, groups)
+    copies = result.manifest["data"]["duplicate_rows"] / len(result.ids)
+    if result.clusters is not None and copies > criteria.MANY_COPIES:
+        headline = f"{percent(copies)} of the rows are copies of others."
+        yield headline, "The test counts each as new evidence, so it may find false borders."
 
 
 def names(labels: Iterable[Any]) -> str:

@@ -1,1 +1,1 @@
-"""Which groups of rows are separate populations, from the rows' nearest neighbours alone."""
+"""Borders in a neighbour graph: how wide they are, and which of them are more than chance."""
