@@ -41,7 +41,7 @@ SHEET_OPENNESS, SHEET_SHAPE = 0.18, 0.72  # and a sheet's this many times their 
 LINE_OPENNESS = 0.02
 
 # Groups on a map
-MAP_NEIGHBOURS, PIECE_NEIGHBOURS = 28, 7  # the most, and the fewest for a small group
+MAP_NEIGHBOURS, PIECE_NEIGHBOURS = 28, 10  # the most, and the fewest for a small group
 BOTTLENECK = 0.2  # the openness up to which a border looks like a gap
 PIECES = (0.1, 3), (0.05, 10)  # a piece has this share of its group and this many rows, or that
 NEXT_TO_SHARE = 0.25
