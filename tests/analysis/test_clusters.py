@@ -160,6 +160,18 @@ def test_doublets_lie_between_clusters_even_when_they_form_one(doublets):
     assert 0 <= between.min() < between.max() <= 1
 
 
+def test_the_shortcuts_for_large_data_find_the_same_clusters(monkeypatch):
+    X, which = blobs([0, 7, 30], [600, 300, 20], 10)
+    rows = np.random.default_rng(0).permutation(len(X))
+    lists = neighbours_of(X[rows])
+    plain = find_clusters(lists, Threads())
+    for module in ("clusters", "borders.graph"):
+        monkeypatch.setattr(f"tsnemble.judging.{module}.LARGE", 0)
+    quick = find_clusters(lists, Threads())
+    assert adjusted_rand_score(which[rows], quick.levels[0]) > 0.99
+    np.testing.assert_allclose(quick.between, plain.between, atol=0.02)
+
+
 def test_any_number_of_threads_gives_the_same_bits():
     lists = neighbours_of(blobs([0, 5], [9000, 9000])[0])
     with open_threads(3) as several:

@@ -135,6 +135,14 @@ def test_another_map_is_faulted_for_what_it_joins_and_cuts():
     assert groups["torn_in_compare"].tolist() == [False, False, True, False]
 
 
+def test_a_large_map_is_sampled_without_losing_a_rare_group(monkeypatch):
+    monkeypatch.setattr("tsnemble.judging.criteria.MAP_ROWS", 500)
+    monkeypatch.setattr("tsnemble.judging.borders.graph.LARGE", 500)
+    X, which = blobs([0, 2, 20, 40], [2000, 2000, 2000, 12])
+    groups, _ = judge(X, which, [X] * 2)
+    assert groups["verdict"].tolist() == ["touching", "touching", "apart", "apart"]
+
+
 def test_a_thousand_labels():
     X, which = blobs(20 * np.arange(1000), [12] * 1000)
     assert judge(X, which, [X] * 2)[0]["apart"].all()

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tsnemble.judging import criteria
 from tsnemble.judging.between import between_clusters
-from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.graph import LARGE, in_cache_order, shared_neighbour_graph
 from tsnemble.judging.borders.populations import merge_rounds
 from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.threads import Threads
@@ -32,8 +32,9 @@ class Clusters:
 
 def find_clusters(neighbours: Ints, threads: Threads) -> Clusters:
     """Cut the rows into far too many clusters, and merge those that no valley parts."""
+    order, neighbours = in_cache_order(neighbours)
     graph = shared_neighbour_graph(neighbours, threads)
-    (found,) = deque(merge_rounds(graph, leiden(graph, _RESOLUTION)), maxlen=1)
+    (found,) = deque(merge_rounds(graph, leiden(_thinned(graph), _RESOLUTION)), maxlen=1)
     levels, count = [found.codes], len(found.widths.sizes)
     for openness in criteria.HIERARCHY:
         fewer, parents = connected_components(found.widths.openness() > openness)
@@ -41,7 +42,8 @@ def find_clusters(neighbours: Ints, threads: Threads) -> Clusters:
             levels.append(parents[found.codes])
             count = fewer
     between = between_clusters(graph, found.codes, found.widths, threads)
-    return Clusters(np.stack([_by_size(codes) for codes in levels]), between)
+    places = np.argsort(order)
+    return Clusters(np.stack([_by_size(codes)[places] for codes in levels]), between[places])
 
 
 def leiden(graph: scipy.sparse.csr_array, resolution: float) -> Ints:
@@ -52,6 +54,18 @@ def leiden(graph: scipy.sparse.csr_array, resolution: float) -> Ints:
         *arrays, graph.data.astype(np.float64), n, resolution, seed=0
     )
     return np.fromiter(map(found.get, range(n)), np.int32, n)
+
+
+def _thinned(graph: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """Of a large graph, only the links above either end's average: enough for a first cut."""
+    if graph.shape[0] <= LARGE:
+        return graph
+    counts = np.diff(graph.indptr)
+    means = graph.sum(axis=1) / counts.astype(np.float32)
+    strong = graph.copy()
+    strong.data[graph.data < np.minimum(means.repeat(counts), means[graph.indices])] = 0
+    strong.eliminate_zeros()
+    return strong
 
 
 def _by_size(codes: Ints) -> NDArray[np.int32]:

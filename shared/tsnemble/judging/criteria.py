@@ -29,7 +29,7 @@ GAP = 0.1  # a border with at most this openness is a gap, and a more open one a
 HIERARCHY = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
 MANY_COPIES = 0.1  # with this share of duplicate rows, that chance no longer holds
 FALSE_ISLETS = LEVEL / 2  # the share of islets that may be chance
-SHUT = 1e-4  # a border of less openness is an islet's, or has no links to speak of
+SHUT, SHUT_FOR_FEW = 0.1, 1e-4  # of the openness with no valley: a narrower border always passes
 
 # The test's null distribution, fitted to slices of data with no clusters. Widths are in rows.
 SPREAD = 0.235  # the standard deviation of the root of a width
@@ -42,6 +42,7 @@ LINE_OPENNESS = 0.02
 
 # Groups on a map
 MAP_NEIGHBOURS, PIECE_NEIGHBOURS = 28, 10  # the most, and the fewest for a small group
+MAP_ROWS, GROUP_ROWS = 150_000, 100  # a larger map is sampled, but no group to under so many
 BOTTLENECK = 0.2  # the openness up to which a border looks like a gap
 PIECES = (0.1, 3), (0.05, 10)  # a piece has this share of its group and this many rows, or that
 NEXT_TO_SHARE = 0.25

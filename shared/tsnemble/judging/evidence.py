@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.graph import shared_neighbour_graph
+from tsnemble.judging.borders.graph import in_cache_order, shared_neighbour_graph
 from tsnemble.judging.borders.relations import Relations, relate
 from tsnemble.judging.borders.tables import heaviest, off_diagonal, tally
 from tsnemble.judging.pieces import cut_in_data
@@ -47,7 +47,8 @@ class Evidence:
             return found, *cut_in_data(found, codes, neighbours, levels)
 
         with threads.alongside(look, maps) as looks:
-            data = relate(shared_neighbour_graph(neighbours, threads), codes)
+            order, lists = in_cache_order(neighbours)
+            data = relate(shared_neighbour_graph(lists, threads), codes[order])
             own_share, closest = neighbouring_groups(neighbours, codes)
         surveys, parted, unrelated = zip(*looks, strict=True)
         seen = list(surveys), np.stack(parted), np.stack(unrelated)

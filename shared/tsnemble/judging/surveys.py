@@ -38,6 +38,9 @@ def survey(y: Floats, sampled: Flags, codes: Ints, threads: Threads) -> Survey:
     Only the `sampled` rows count, except in a group that they leave with too few.
     """
     counted = sampled | (np.bincount(codes, sampled) < criteria.FEW_ROWS)[codes]
+    if (total := counted.sum()) > criteria.MAP_ROWS:
+        shares = np.maximum(criteria.MAP_ROWS / total, criteria.GROUP_ROWS / np.bincount(codes))
+        counted &= np.random.default_rng(0).random(len(y)) < shares[codes]
     y, codes, piece = y[counted], codes[counted], np.full(len(y), -1, np.int32)
     graph, sizes = map_graph(y, codes, threads), np.bincount(codes)
 

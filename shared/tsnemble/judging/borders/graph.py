@@ -2,17 +2,30 @@
 
 import numpy as np
 import scipy.sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from tsnemble.judging.borders.islets import own_neighbours
 from tsnemble.numerics.arrays import Floats, Ints, kernel
 from tsnemble.numerics.threads import Threads, blocks
 
 NEIGHBOURS = 30
+LARGE = 100_000  # rows; a larger graph is far from fitting in the cache
+_ORDERING_NEIGHBOURS = 6
 _ONE_WAY = 0.05  # the weight of a link that is not returned, beside that of one that is
 _SHARPNESS = 1.5  # the power of the shared neighbours
 _HUB_DAMPING = 0.25  # the power of a row's degree that its links are divided by
 _FROM_ISLET = 1e-6  # the weight that is left to a link between an islet and a stranger
 _BLOCK_ROWS = 8192
+
+
+def in_cache_order(neighbours: Ints) -> tuple[Ints, Ints]:
+    """An order of the rows that keeps neighbours close in memory, and their lists in that order."""
+    n, k = len(neighbours), min(_ORDERING_NEIGHBOURS, neighbours.shape[1])
+    if n <= LARGE:
+        return np.arange(n), neighbours
+    links = np.ones(n * k, np.int8), neighbours[:, :k].ravel(), np.arange(0, n * k + 1, k)
+    order = reverse_cuthill_mckee(scipy.sparse.csr_array(links, (n, n)))
+    return order, np.argsort(order).astype(np.int32)[neighbours[order, :NEIGHBOURS]]
 
 
 def shared_neighbour_graph(neighbours: Ints, threads: Threads) -> scipy.sparse.csr_array:

@@ -28,9 +28,13 @@ def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
     # With few neighbours, or in few dimensions, one chance hole thins many rows' links at once.
     crowding = np.maximum(degree / k / criteria.CROWDED, 1) ** 1.5
     spread = criteria.SPREAD * np.sqrt(max(NEIGHBOURS / k, 1)) * crowding
-    z = (np.sqrt(inside) - np.sqrt(borders / _null_openness(inside, sizes))) / spread
+    borders = borders / _null_openness(inside, sizes)
+    z = (np.sqrt(inside) - np.sqrt(borders)) / spread
     tests = max((found.links.nnz + (found.sizes.sum() / NEIGHBOURS) ** 2) / 2, 1)
-    most = np.where(borders <= criteria.SHUT * inside, criteria.FALSE_ISLETS, 1)
+    # Chance shuts a border only far out in a tail, and more rows make no more tails. So the
+    # correction must not cost a rare type its border.
+    shut = np.where(sizes < criteria.FEW_ROWS, criteria.SHUT_FOR_FEW, criteria.SHUT)
+    most = np.where(borders <= shut * inside, criteria.FALSE_ISLETS, 1)
     return np.where(sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * ndtr(-z), most))
 
 
