@@ -8,19 +8,13 @@ The file holds `X` and `labels`. The other labels join those two by two.
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.service import seconds
 from tests.service.cluster import TSNEMBLE, Cluster
 from tsnemble import EnsembleTSNE, open_result
-
-
-def seconds(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def main(file, scratch):
