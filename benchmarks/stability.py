@@ -40,25 +40,28 @@ def repeatability(folder):
 
 
 def overhead(rows):
-    """A whole ensemble; then its clusters and verdicts again, by themselves; then its files."""
+    """A whole ensemble; then its clusters and verdicts again, by themselves; then its files.
+
+    The share is of CPU time, since in a run the clusters are found beside the repeats.
+    """
     X = fashion(int(rows))
     labels = MiniBatchKMeans(10, random_state=0).fit_predict(X)
     EnsembleTSNE(n_repeats=2).fit(X[:5000], labels[:5000])  # loads the kernels
     with tempfile.TemporaryDirectory() as scratch:
         model = EnsembleTSNE(random_state=0, store=scratch)
-        whole = _seconds(lambda: model.fit(X, labels))
+        whole = _seconds(lambda: model.fit(X, labels), time.process_time)
 
         def again(*tasks):
             for task in tasks:
                 Path(scratch, f"result.zarr/done/{task}.json").unlink()
-            return _seconds(lambda: model.fit(X, labels))
+            return _seconds(lambda: model.fit(X, labels), time.process_time)
 
         reading = again()
         analysis = again("clusters", "verdicts-1") - reading
         report = _seconds(model.result_.report_html)
         files = _seconds(lambda: write_results(model.result_, Path(scratch)))
         print(
-            f"clusters and verdicts add {analysis:.2f} s to {whole - analysis:.2f} s "
+            f"clusters and verdicts add {analysis:.2f} CPU s to {whole - analysis:.2f} "
             f"({analysis / (whole - analysis):.1%}); the report takes {report:.2f} s, and all the "
             f"files {files:.2f} s"
         )
@@ -100,10 +103,10 @@ def _open(path):
         print(*tab.locator("#sample").all_inner_texts())
 
 
-def _seconds(work):
-    began = time.perf_counter()
+def _seconds(work, clock=time.perf_counter):
+    began = clock()
     work()
-    return time.perf_counter() - began
+    return clock() - began
 
 
 if __name__ == "__main__":

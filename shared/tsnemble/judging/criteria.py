@@ -42,7 +42,7 @@ LINE_OPENNESS = 0.02
 
 # Groups on a map
 MAP_NEIGHBOURS, PIECE_NEIGHBOURS = 28, 10  # the most, and the fewest for a small group
-MAP_ROWS, GROUP_ROWS = 150_000, 100  # a larger map is sampled, but no group to under so many
+MAP_ROWS, GROUP_ROWS = 40_000, 100  # a larger map is sampled, but no group to under so many
 BOTTLENECK = 0.2  # the openness up to which a border looks like a gap
 PIECES = (0.1, 3), (0.05, 10)  # a piece has this share of its group and this many rows, or that
 NEXT_TO_SHARE = 0.25

@@ -9,7 +9,7 @@ from tsnemble.numerics.arrays import Floats, Ints, kernel
 from tsnemble.numerics.threads import Threads, blocks
 
 NEIGHBOURS = 30
-LARGE = 100_000  # rows; a larger graph is far from fitting in the cache
+LARGE = 50_000  # rows; a larger graph is far from fitting in the cache
 _ORDERING_NEIGHBOURS = 6
 _ONE_WAY = 0.05  # the weight of a link that is not returned, beside that of one that is
 _SHARPNESS = 1.5  # the power of the shared neighbours
