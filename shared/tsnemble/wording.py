@@ -1,9 +1,12 @@
 """Counts and users' own text, as they appear in a message or a report."""
 
+import re
 from collections.abc import Sequence
 
 # The reading says this, and the methods text repeats the sentence that does.
 COMPENSATED = "compensated with the file's spillover matrix"
+# With those that reverse the direction of the text, and the halves of a broken character.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def counted(count: int, noun: str) -> str:
@@ -41,3 +44,8 @@ def shortened(text: str, most: int) -> str:
     """Cut in the middle, since long names that start alike differ at the end."""
     text = " ".join(text.split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def escaped(text: str) -> str:
+    """With control characters spelled out, since they would be invisible or act on a terminal."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)

@@ -64,6 +64,8 @@ class Dataset:
     shown: Columns = field(default_factory=dict)  # carried along, for the CSV and the report
     objection: str = ""  # why a file is not mapped until `preprocess` has been chosen
     load_genes: Callable[[], Genes | None] | None = None  # only markers need them, and last
+    name: str = ""  # of its file, without the path
+    is_assay: bool = False  # its format says that the features are genes or a cytometer's channels
 
     @property
     def labels(self) -> NDArray[Any] | None:

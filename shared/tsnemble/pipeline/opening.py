@@ -37,6 +37,8 @@ class Rows(Described, Protocol):
     """What a run records of its data: a `Dataset` without the features."""
 
     @property
+    def name(self) -> str: ...
+    @property
     def shape(self) -> tuple[int, int]: ...
     @property
     def digest(self) -> str: ...
@@ -168,6 +170,7 @@ def _manifest(params: MapParams, rows: Rows, maps: SuppliedMaps) -> dict[str, An
         "kind": params.kind,
         "params": params.model_dump(),
         "data": {
+            "name": rows.name,
             "rows": rows.shape[0],
             "features": rows.shape[1],
             "digest": rows.digest,

@@ -29,6 +29,7 @@ from tsnemble.readers.options import Limits, ReadOptions
 from tsnemble.readers.packed import read_packed
 from tsnemble.readers.source import MAY_NEED_TRANSPOSING, Column, Source
 from tsnemble.readers.stacking import FILE
+from tsnemble.wording import listed
 
 _SAID = {"counts": "The values are whole counts.", "distances": "The values are distances."}
 
@@ -93,9 +94,9 @@ def read_dataset(
             genes = (
                 partial(_read_genes, paths, source.genes_key, limits) if source.genes_key else None
             )
-            return replace(
-                dataset, objection=objection_to(dataset, source, options), load_genes=genes
-            )
+            objection = objection_to(dataset, source, options)
+            called = listed([path.resolve().name for path in paths], 3)
+            return replace(dataset, objection=objection, load_genes=genes, name=called)
 
 
 def _read_genes(paths: list[Path], key: str, limits: Limits) -> Genes | None:
@@ -137,5 +138,6 @@ def dataset_of(source: Source, chosen: Annotations) -> Dataset:
         dataset,
         feature_names=tuple(source.feature_names),
         values=source.values,
+        is_assay=source.is_assay,
         shown=as_columns(chosen.shown, None, dataset.shape[0], "values"),
     )

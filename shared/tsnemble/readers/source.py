@@ -74,6 +74,7 @@ class Source:
     positions: Sequence[int] = ()  # of the features among the file's columns, if some are left out
     values: Values | None = None
     is_embedding: bool = False  # its axes may rightly differ in scale
+    is_assay: bool = False  # the features are genes, or a cytometer's channels
     genes_key: str = ""  # the file's matrix of genes, if the features are components of it
     is_stacked: bool = False  # of several files, whose names are its last column
     columns: list[Column] = field(default_factory=list)

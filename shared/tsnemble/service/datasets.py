@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,8 @@ class Upload:
         )
         self.reading = tuple(sentence for sentence in record.reading if sentence != self.objection)
         self.digest, self.duplicate_rows = record.digest, record.duplicate_rows
+        # A sender may give a path, and the client calls whatever is in memory an array.
+        self.name = "" if record.name == "array" else PureWindowsPath(record.name).name
 
     @property
     def ids(self) -> NDArray[Any] | None:

@@ -68,8 +68,8 @@ def source_of(
         source.values = "distances"
     elif place.startswith("obsm/"):
         source.is_embedding = True
-    elif are_counts(source.matrix):
-        source.values = "counts"
+    else:
+        source.is_assay, source.values = True, "counts" if are_counts(source.matrix) else None
     name = str(obs.index.name or "")
     source.ids = Column(name, "the obs index" + f" {quoted(name)}" * bool(name), lambda: obs.index)
     source.columns = [metadata(str(name), column, "obs column") for name, column in obs.items()]

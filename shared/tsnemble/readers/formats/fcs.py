@@ -58,6 +58,7 @@ def read(file: File, options: ReadOptions) -> Source:
     source = matrix_source(Features(events, names, detectors), options, aside)
     source.summary = f"The features are the channels {quoted_list(source.feature_names)}."
     source.values, source.notes = "intensities" if is_raw else None, notes
+    source.is_assay = True
     mapped = set(source.positions or range(len(names)))
     source.columns = [
         _column(name, events[:, i], "" if i in mapped else reasons[i] or AS_ASKED)

@@ -40,6 +40,7 @@ def read(root: h5py.File, options: ReadOptions, limits: Limits) -> Source:
     names = [list(map(str, genes[name])) for name in _GENE_NAMES if name in genes]
     source = matrix_source(Features(matrix, *names[:2]), options)
     source.values = "counts" if are_counts(source.matrix) else None
+    source.is_assay = True
     if others := [other for other in keys if other != key]:
         source.notes.append(f"--use-rep chooses another layer: {quoted_list(others)}.")
     if name := next((name for name in _CELL_IDS if name in cells), None):

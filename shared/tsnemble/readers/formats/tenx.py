@@ -18,6 +18,7 @@ def tenx_source(
 ) -> Source:
     source = matrix_source(features, options, other_feature_types(types))
     source.values = "counts" if are_counts(source.matrix) else None
+    source.is_assay = True
     if len(barcodes):
         source.ids = Column("barcode", "the list of barcodes", lambda: barcodes)
     return source
