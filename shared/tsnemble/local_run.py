@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from tsnemble.dataset import Dataset
+from tsnemble.features import with_features
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
@@ -41,10 +42,12 @@ def run_locally(
     else:
         disk = next(filter(Path.exists, store.resolve().parents)) if store else Path(gettempdir())
         limits.check_disk(resolved, dataset.shape[0], disk)
+    genes = dataset.load_genes and cache(dataset.load_genes)
     with exclusively(store) if store else _scratch() as folder:
         start = partial(start_run, folder, params, dataset, maps, extend)
-        workspace = Workspace(lambda: dataset.features, prepared, dataset.load_genes)
-        return run_tasks(start, Result.read, workspace, threads, listener)
+        workspace = Workspace(lambda: dataset.features, prepared, genes)
+        result = run_tasks(start, Result.read, workspace, threads, listener)
+    return with_features(result, dataset, genes and genes(), threads)
 
 
 @contextmanager

@@ -29,7 +29,10 @@ from tsnemble.store.run import INPUTS, UNFINISHED, Run
 from tsnemble.wording import quoted, quoted_list
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from tsnemble.report.paints import Palette
 
 
 class Result(ResultData):
@@ -46,6 +49,7 @@ class Result(ResultData):
         history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
         ids, labels: as given. Without ids, the rows are numbered from 0.
         label_columns, shown: by name, every column of labels, and those that were carried along.
+        features: by name, the values of marker genes or channels. `open_result` has none.
         neighbours: (N, k), each row's nearest in the data, which is what `judge` needs of it.
         manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
         faithfulness: per row, the share of its neighbours in the data that the main map keeps.
@@ -197,27 +201,39 @@ class Result(ResultData):
 
         return [f"{finding.headline} {finding.detail}" for finding in findings(self)]
 
-    def plot(self, what: str = "map", color: str | None = None) -> "Figure":
-        """A matplotlib figure, to be saved with its `savefig`.
+    def plot(
+        self,
+        what: str = "map",
+        color: Any = None,
+        *,
+        ax: "Axes | None" = None,
+        palette: "Palette" = None,
+        size: float | None = None,
+    ) -> "Figure":
+        """A matplotlib figure, whose `savefig` writes a PDF or an SVG with editable text.
 
         Args:
             what: `map` (the main one), `maps` (side by side), `repeats`, `history` (cost and α),
                 or a name in `maps`.
-            color: `label`, `cluster`, `stability` or another measure among the columns of
-                `to_frame()`; by default the first of those that tells rows apart.
+            color: `label`, `cluster`, `stability` or another column of `to_frame()`, a name in
+                `features`, or one value for each row; a pandas index is matched to `ids`. By
+                default, the labels, or else the clusters.
+            ax: the axes to draw one map on, with its key beside them.
+            palette: a colour map or its name, a list of colours, or a colour for each label.
+            size: the area of a point, as in `scatter`.
         """
         from tsnemble.report.figures import plot  # matplotlib is slow to load
 
-        return plot(self, what, color)
+        return plot(self, what, color, ax, palette, size)
 
     def report_html(self) -> str:
         """The report: one page that needs no network."""
-        from tsnemble.report.page import report_html
+        from tsnemble.report.web.page import report_html
 
         return report_html(self)
 
     def _repr_html_(self) -> str:
-        from tsnemble.report.page import notebook_html
+        from tsnemble.report.web.page import notebook_html
 
         return notebook_html(self)
 

@@ -14,7 +14,7 @@ import anndata
 import h5py
 import pandas as pd
 
-from tsnemble.dataset import Dataset, Genes, as_genes, as_matrix, check_mappable
+from tsnemble.dataset import Dataset, Genes, as_genes, as_matrix, as_text, check_mappable
 from tsnemble.errors import InputError
 from tsnemble.params import validated
 from tsnemble.readers.annotations import Annotations, choose_labels, choose_shown
@@ -22,7 +22,8 @@ from tsnemble.readers.formats.anndata import INDEXED_FRAME, features_of, source_
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import dataset_of
 from tsnemble.readers.source import Features
-from tsnemble.report.result_data import cluster_columns
+from tsnemble.report.result_data import cluster_columns, tables_shown
+from tsnemble.report.tables import verdict_tables
 from tsnemble.result import Result
 
 _KEY = "tsnemble"
@@ -41,9 +42,10 @@ def annotate(
 ) -> Result:
     """Run an ensemble on `adata`, so that `sc.pl.embedding(adata, "tsnemble")` draws its consensus.
 
-    The map goes to `obsm["X_tsnemble"]`, the found clusters to `obs["tsnemble_cluster"]`, each
-    cell's measures to `obs["tsnemble_stability"]` and so on, and the parameters to
-    `uns["tsnemble"]`. The result's markers are genes, from `raw` if it is there and else from `X`.
+    The map goes to `obsm["X_tsnemble"]`. `obs` gets the found clusters as `tsnemble_cluster`, the
+    verdict on each cell's group as `tsnemble_verdict`, and its measures as `tsnemble_stability` and
+    so on. `uns["tsnemble"]` gets the parameters and the tables of `groups` (or, without labels,
+    `clusters`), `pairs` and `markers`. The markers are genes, from `raw` if it is there.
 
     Args:
         use_rep: `X`, a layer, or a key of `obsm` or `obsp`; by default `X_pca` if it is there,
@@ -65,12 +67,12 @@ def annotate(
         compare = _matrix(adata, compare, "compare")[1]
 
     if server:
+        from tsnemble.features import completed
         from tsnemble.sdk import Client
 
         with Client(server) as client:
             result = client.ensemble(dataset, compare=compare, **params).result()
-        if genes := dataset.load_genes and dataset.load_genes():  # they did not travel
-            result = result.with_markers(*genes, params.get("n_jobs"))
+        result = completed(result, dataset, params.get("n_jobs"))
     else:
         from tsnemble.estimators import EnsembleTSNE
 
@@ -153,6 +155,7 @@ def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:
     columns = {name: getattr(result, name) for name in measures}
     for name, clusters in cluster_columns(result).items():  # as text, like scanpy's own clusters
         columns[name] = pd.Categorical.from_codes(clusters, [*map(str, range(clusters.max() + 1))])
+    columns["verdict"] = _verdicts(result)
     earlier = obs.filter(regex=rf"^{re.escape(key)}_cluster_level_\d+$", axis=1)
     added = {f"{key}_{name}": values for name, values in columns.items()}
     for column, values in (dict.fromkeys(earlier) | added).items():
@@ -162,6 +165,20 @@ def _add_measures(obs: pd.DataFrame, result: Result, key: str) -> None:
             del obs[column]  # it belongs to an earlier map
 
 
+def _verdicts(result: Result) -> pd.Categorical | None:
+    """Each cell has that on its group of the first labels, or else on its cluster."""
+    groups = tables_shown(result).groups
+    members = result.clusters if result.cluster_tables else result.labels
+    return pd.Categorical(groups["verdict"].reindex(members)) if len(groups) else None
+
+
 def _record(result: Result, **more: str) -> dict[str, Any]:
     params = {key: value for key, value in result.manifest["params"].items() if value is not None}
-    return {"params": params | more, "manifest": json.dumps(result.manifest)}
+    tables = {name: _storable(table) for name, table in verdict_tables(result).items()}
+    return {"params": params | more, "manifest": json.dumps(result.manifest), **tables}
+
+
+def _storable(table: pd.DataFrame) -> pd.DataFrame:
+    """An .h5ad takes no column that mixes text and numbers, as several label columns may."""
+    texts = table.select_dtypes(exclude=["number", "bool"]).map(as_text).astype("category")
+    return table.assign(**texts).reset_index(drop=True)

@@ -3,15 +3,19 @@
 import re
 import subprocess
 import sys
+from xml.etree import ElementTree
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from playwright.sync_api import expect
 from sklearn.metrics import adjusted_rand_score
 
-from tests.report.conftest import clusters
-from tsnemble import open_result
+from tests.report.conftest import clusters, fit
+from tests.report.reader import lasso
+from tsnemble import annotate, open_result
 from tsnemble.cli.run import embed, run
 
 
@@ -42,10 +46,17 @@ def test_an_ensemble_writes_its_measures_and_verdicts(data):
     assert (out / "report.html").read_text("utf-8") == result.report_html()
     assert "All 3 groups stand apart" in said
     assert "Your map keeps" in said
+    assert "maps of data.npz</h1>" in result.report_html()
+    assert str(data) not in result.report_html()
+    texts = [node.text for node in ElementTree.parse(out / "map.svg").iterfind(".//{*}text")]
+    assert texts == ["Consensus", "Label", "=C()", "A", "B"]
+    methods = (out / "methods.txt").read_text("utf-8")
+    for part in ("from data.npz", "not transformed", "perplexity 29.67", "Hinton G (2008)"):
+        assert part in methods
 
     script = (
         "import sys, tsnemble; tsnemble.open_result(sys.argv[1]).report_html();"
-        "sys.exit(str({'numba', 'matplotlib', 'bokeh'} & {*sys.modules} or '') or None)"
+        "sys.exit(str({'numba', 'matplotlib'} & {*sys.modules} or '') or None)"
     )
     subprocess.run([sys.executable, "-c", script, out], check=True)
 
@@ -73,3 +84,47 @@ def test_a_single_map_is_never_called_stable(data, show):
     assert "On this one map it is one piece" in page
     tables = [(out / name).read_text("utf-8") for name in ("embedding.csv", "groups.csv")]
     assert not re.search("stab(le|ility)", " ".join([said, page, *tables]), re.IGNORECASE)
+
+
+def cells(most):
+    """Three types of 30 cells. Each type has its own 30 of 90 genes raised."""
+    which = np.arange(90) // 30
+    counts = np.random.default_rng(0).poisson(0.5 + 5 * (which[:, None] == which)).clip(0, most)
+    obs = pd.DataFrame({"kind": np.array([*"ABC"])[which], "day": np.arange(90) % 2}).rename(str)
+    genes = pd.DataFrame(index=[f"G{n}" for n in range(90)])
+    return anndata.AnnData(counts.astype(np.float32), obs, genes)
+
+
+def test_marker_genes_come_into_the_page_by_themselves(show):
+    result = annotate(adata := cells(most=99), labels="kind", n_repeats=2, random_state=0)
+    totals = adata.X.sum(axis=1)
+    name = result.markers["feature"][0]
+    expected = np.log1p(adata[:, name].X.ravel() / totals * np.median(totals))
+    np.testing.assert_allclose(result.features[name], expected, rtol=1e-5)
+
+    page = show(result)
+    expect(page.locator("#holds")).to_contain_text(name)
+    lasso(page, np.arange(30))
+    page.locator("#summary button.line", has_text=name).first.click()
+    expect(page.locator("#colour-by option:checked")).to_have_text(name)
+
+
+def test_genotypes_and_plain_tables_come_in_only_when_shown(data, show):
+    result = annotate(cells(most=2), labels="kind", show="G7", n_repeats=2, random_state=0)
+    page = show(result)
+    kinds = page.locator("#colour-by optgroup")
+    assert kinds.evaluate_all("(all) => all.map((x) => x.label)")[-2:] == ["Measures", "Shown"]
+    expect(kinds.last).to_have_text("G7")
+    assert not fit(cells(most=99).to_df()).features
+
+
+def test_an_anndata_keeps_the_verdicts(tmp_path):
+    result = annotate(adata := cells(most=99), labels=["kind", "day"], n_repeats=2, random_state=0)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    kept = anndata.read_h5ad(tmp_path / "cells.h5ad")
+    groups = kept.uns["tsnemble"]["groups"]
+    assert groups["label"].tolist() == [*"ABC01"]
+    assert groups["verdict"].tolist() == ["apart"] * 3 + ["mixed"] * 2
+    assert kept.uns["tsnemble"]["pairs"]["relation"].iloc[-1] == "mixed"
+    assert {*kept.obs["tsnemble_verdict"]} == {"apart"}
+    assert adjusted_rand_score(kept.obs["tsnemble_cluster"], result.labels) == 1

@@ -1,124 +1,90 @@
-"""The report, driven in Chromium."""
+"""The report as a document: its text, and how it reads on a phone, in the dark and on paper."""
 
-import io
 from dataclasses import replace
 
 import numpy as np
-import pytest
-from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from tests.report.conftest import AWKWARD, ODD_KINDS, odd_result
+from tests.report.conftest import AWKWARD, PHONE, odd_result
+from tests.report.reader import coloured, drag, legend_entry, on_screen, pixels, places, until
 from tsnemble.report.colours import PALETTE
 
 
-def pixels(page, selector):
-    return imread(io.BytesIO(page.locator(selector).screenshot()))[..., :3]
-
-
-def where_coloured(picture, colour):
-    rgb = np.array(list(bytes.fromhex(colour[1:]))) / 255
-    return np.argwhere(np.abs(picture - rgb).max(axis=2) < 0.01)
-
-
 def test_users_text_shows_as_text(show, result):
-    noted = result.manifest | {"data": result.manifest["data"] | {"reading": [AWKWARD[0]]}}
-    page = show(replace(result, manifest=noted).report_html())
+    data = result.manifest["data"] | {"reading": [AWKWARD[0]], "name": "<i>cells\x1b.csv"}
+    page = show(replace(result, manifest=result.manifest | {"data": data}))
     assert page.locator("#reading").inner_text() == AWKWARD[0]
+    assert page.locator("h1").inner_text().endswith(r"of <i>cells\x1b.csv")
     assert {*page.locator("#legend .name").all_inner_texts()} == {*AWKWARD}
-    assert {*page.locator("tbody th").all_inner_texts()} == {*AWKWARD}
+    assert {*page.locator(".group .name").all_inner_texts()} == {*AWKWARD}
     assert page.locator(".sentence").all_inner_texts() == result.groups["sentence"].tolist()
-    assert page.locator("#maps figcaption b").all_inner_texts()[:2] == ["Consensus", "Your map"]
+    labels = page.locator("#clusters tbody td:last-child").all_inner_texts()
+    assert {*labels} == {f"{name} (100%)" for name in AWKWARD}
     methods = page.locator("#methods").inner_text()
     assert all(str(seed) in methods for seed in result.manifest["seeds"])
 
 
-def test_hover_pick_highlight_recolour_and_zoom(show, result):
-    page = show(result.report_html())
-    before, repeat = pixels(page, "#map"), pixels(page, "[data-repeat='3']")
-    assert all(len(where_coloured(before, colour)) for colour in PALETTE[:5])
+def test_the_wheel_scrolls_past_the_map_and_the_methods_can_be_copied(show, result):
+    page = show(result)
+    before = places(page)
+    page.mouse.move(*on_screen(page, (300, 300)))
+    page.mouse.wheel(0, 400)
+    until(page, "scrollY > 300")
+    np.testing.assert_array_equal(places(page), before)
 
-    # The groups are of one size, so the first in the legend has the first colour.
-    spots = where_coloured(before, PALETTE[0])
-    down, across = spots[len(spots) // 2].tolist()
-    page.locator("#map").hover(position={"x": across, "y": down})
-    expect(page.locator("#tooltip")).to_contain_text(f"Label: {result.groups.index[0]}")
-    name = page.locator("#tooltip b").inner_text().removeprefix("Row ")
-    row = result.ids.tolist().index(name)
-    assert result.labels[row] == result.groups.index[0]
-
-    page.locator("#map").click(position={"x": across, "y": down})
-    expect(page.locator("#picked")).to_contain_text(name)
-    shown = page.locator("#picked div").nth(1).inner_text().removeprefix("Stability: ")
-    assert float(shown) == pytest.approx(result.stability[row], abs=0.006)
-    ink = "#1c2430"
-    assert len(where_coloured(pixels(page, "[data-repeat='3']"), ink)) > len(
-        where_coloured(repeat, ink)
-    )
-
-    page.locator("#legend button").nth(1).click()
-    lit = pixels(page, "#map")
-    assert [bool(len(where_coloured(lit, colour))) for colour in PALETTE[:3]] == [
-        False,
-        True,
-        False,
-    ]
-    page.locator("#legend button").nth(1).click()
-
-    page.locator("#map").hover(position={"x": across, "y": down})
-    page.mouse.wheel(0, -400)
-    page.wait_for_function("Bokeh.index.roots[0].model.x_range.have_updated_interactively")
-
-    page.select_option("#colour-by", "stability")
-    expect(page.locator("#scale")).to_contain_text("two repeats")
-    assert not len(where_coloured(pixels(page, "#map"), PALETTE[0]))
+    drag(page, [(1, 8), (200, 8), (400, 8)], "#methods p")
+    assert page.evaluate("getSelection().toString()").startswith("200 rows of 6 features")
 
 
-@pytest.mark.parametrize("kind", ODD_KINDS)
-def test_odd_results_are_drawn(show, kind):
-    page = show(odd_result(kind).report_html())
-    assert np.ptp(pixels(page, "#map")[5:-5, 5:-50], axis=2).max() > 0.3  # something is in colour
-    assert "nan" not in page.locator("body").inner_text().lower().split()
+def test_on_a_phone_a_tap_names_a_row_and_a_swipe_scrolls(show, result):
+    page = show(result, **PHONE)
+    cut_off = "(nodes) => nodes.filter((node) => node.getBoundingClientRect().right > 390).length"
+    assert page.locator("p, dt, h1, td").evaluate_all(cut_off) == 0
+    before = places(page)
+    page.touchscreen.tap(*on_screen(page, before[7]))
+    expect(page.locator("#picked b")).to_have_text(result.ids[7])
+    expect(page.locator("#picked b")).to_be_in_viewport(ratio=1)
+
+    touch, (x, y) = page.context.new_cdp_session(page), on_screen(page, (180, 300))
+    for kind, up in [("touchStart", 0), *(("touchMove", 30 * n) for n in range(1, 8))]:
+        touch.send(
+            "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - up}]}
+        )
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    until(page, "scrollY > 100")
+    np.testing.assert_array_equal(places(page), before)
 
 
-def test_the_map_can_be_coloured_by_the_found_clusters(show, result):
-    page = show(result.report_html())
-    page.select_option("#colour-by", "cluster")
-    assert page.locator("#legend .name").all_inner_texts() == [*"01234"]
-    labels = page.locator("#clusters tbody td:last-child").all_inner_texts()
-    assert {*labels} == {f"{name} (100%)" for name in AWKWARD}
+def test_it_is_dark_on_a_dark_screen_and_whole_and_light_on_paper(show, result):
+    page = show(result, color_scheme="dark")
+    assert max(np.median(pixels(page)), np.median(pixels(page, "#findings"))) < 0.2
+    on_paper = "addEventListener('beforeprint', () => (window.printed = map.toDataURL()))"
+    page.evaluate(on_paper)
+    assert page.pdf(format="A4").startswith(b"%PDF")
+    page.emulate_media(color_scheme="light")
+    until(page, "printed === map.toDataURL()")
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 720, "height": 1040})  # A4, within its margins
+    page.evaluate("scrollTo(0, 0)")
+    for part in ("#map", "#legend"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        picture = pixels(page, part)
+        assert all(coloured(picture, colour) for colour in PALETTE[:5])
+    expect(page.locator("#legend .swatch").first).to_have_css("print-color-adjust", "exact")
 
 
-def test_the_names_on_the_map_can_be_hidden(show, result):
-    page = show(result.report_html())
-    named = where_coloured(pixels(page, "#map"), "#1c2430")
-    page.locator("#names").uncheck()
-    assert len(where_coloured(pixels(page, "#map"), "#1c2430")) < len(named) / 10
+def test_each_of_100_long_labels_can_be_highlighted_on_a_page_of_modest_length(show):
+    result = odd_result("100 long labels")
+    page = show(result)
+    assert page.locator("#legend .name").all_inner_texts() == result.groups.index.tolist()
+    assert page.evaluate("document.body.scrollHeight") < 9000
+    page.locator("#filter").click()
+    page.keyboard.type("clone 99")
+    expect(page.locator("#legend button")).to_have_count(1)
+    legend_entry(page, result.groups.index[99]).click()
+    expect(page.locator("#selection td:first-child")).to_have_text([*map(str, range(594, 600))])
 
-
-def test_a_solid_map_turns(show):
-    page = show(odd_result("continuous labels, 3-D").report_html())
-    before = pixels(page, "#map")
-    page.locator("#turn").fill("120")
-    assert (pixels(page, "#map") != before).any()
-
-
-def test_a_million_rows_open_as_a_sample_and_say_so(show, result):
-    picks = np.arange(1_000_000) % len(result.ids)
-    measures = ("stability", "faithfulness", "wander", "between")
-    html = replace(
-        result,
-        maps={name: y[picks] for name, y in result.maps.items()},
-        repeats=result.repeats[:, picks],
-        cluster_levels=result.cluster_levels[:, picks],
-        label_columns={"labels": result.labels[picks]},
-        shown={
-            "note": np.array([f"{i} " + "a long note " * 30 for i in range(20_000)], object)[
-                np.arange(10**6) % 20_000
-            ]
-        },
-        ids=np.char.add("a rather long name for one row of many, " * 2, picks.astype("U3")),
-        **{name: getattr(result, name)[picks] for name in measures},
-    ).report_html()
-    assert len(html.encode()) < 10e6
-    expect(show(html).locator("#sample")).to_contain_text("of the 1,000,000 rows")
+    page.locator(".groups .unfold").click()
+    page.locator(".group button").nth(70).click()
+    expect(page.locator("#summary h3")).to_have_text(result.groups.index[70])

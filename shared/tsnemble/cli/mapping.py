@@ -89,10 +89,9 @@ def _compute(request: Request, dataset: Dataset, maps: dict[str, Dataset], name:
     # A result that a server has sent holds all that other labels need.
     if request.server and not _holds_result(store):
         from tsnemble.cli.remote import compute_remotely
+        from tsnemble.features import completed
 
-        result = compute_remotely(request, dataset, values, name)
-        genes = dataset.load_genes and dataset.load_genes()  # they did not travel
-        return result.with_markers(*genes, request.n_jobs) if genes else result
+        return completed(compute_remotely(request, dataset, values, name), dataset, request.n_jobs)
     from tsnemble.local_run import run_locally
     from tsnemble.numerics.threads import open_threads
 

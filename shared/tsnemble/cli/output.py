@@ -13,16 +13,21 @@ from tsnemble.cli.output_folder import OutputFolder
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import StoreError
 from tsnemble.params import NOVEL
+from tsnemble.report.citations import methods_text
 from tsnemble.report.findings import findings
-from tsnemble.report.result_data import shows_clusters, side_by_side, tables_shown
+from tsnemble.report.result_data import side_by_side
+from tsnemble.report.tables import verdict_tables
 from tsnemble.result import Result
 from tsnemble.store.location import exclusively
 from tsnemble.wording import counted
 
 _ANNOTATED = "annotated.h5ad"
+_UNDATED = {"Date": None}  # so that the same run writes the same file
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
     "embedding.csv": lambda result, path: write_csv(result.to_frame(), path),
     "manifest.json": lambda result, path: path.write_text(json.dumps(result.manifest, indent=2)),
+    "methods.txt": lambda result, path: path.write_text(methods_text(result), "utf-8"),
+    "map.svg": lambda result, path: result.plot().savefig(path, format="svg", metadata=_UNDATED),
     "maps.png": lambda result, path: result.plot("maps").savefig(path, dpi=120, format="png"),
     "report.html": lambda result, path: path.write_text(result.report_html(), "utf-8"),
 }
@@ -44,7 +49,7 @@ def write_results(
     """An `h5ad` file is copied, with the map in it."""
     _summarise(result)
     writers, output = dict(_WRITERS), OutputFolder(folder)
-    tables = _tables_of_all_labels(result)
+    tables = {f"{name}.csv": table for name, table in verdict_tables(result).items()}
     if placed is not None:
         tables["placed.csv"] = placed
         novel, by_chance = np.count_nonzero(placed["novelty"] > NOVEL), (1 - NOVEL) * len(placed)
@@ -67,34 +72,6 @@ def write_results(
             output.write(name, partial(write, result))
             click.echo(f"Wrote {folder / name}")
     click.echo(f"\nOpen {folder / 'report.html'} to see the findings in full.")
-
-
-def _tables_of_all_labels(result: Result) -> dict[str, pd.DataFrame]:
-    """With several label columns, each table begins with the `column` that its row is about."""
-    if not result.further_tables:
-        return _tables(result)
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for column in result.label_columns:
-        own = result.labelled_by(column)
-        for name, table in _tables(own).items():
-            table = table.astype({key: object for key in ("label", "a", "b") if key in table})
-            named = table.assign(column="cluster" if shows_clusters(own) else column)
-            parts.setdefault(name, []).append(named[["column", *table]])
-    return {name: pd.concat(tables) for name, tables in parts.items()}
-
-
-def _tables(result: Result) -> dict[str, pd.DataFrame]:
-    """Those that have any rows. They are on the found clusters if no label names a group."""
-    shown, found = tables_shown(result), shows_clusters(result)
-    groups, pairs = shown.groups.round(4), shown.pairs
-    if found and pairs is not None:
-        pairs = pairs.drop(columns="p_value")  # they passed by construction
-    tables = {
-        "clusters.csv" if found else "groups.csv": groups.reset_index(),
-        "pairs.csv": pairs,
-        "markers.csv": shown.markers,
-    }
-    return {name: table for name, table in tables.items() if table is not None and len(table)}
 
 
 def _write_table(table: pd.DataFrame, _: Result, path: Path) -> None:

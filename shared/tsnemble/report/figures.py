@@ -2,215 +2,184 @@
 
 import io
 import math
-from dataclasses import dataclass
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib import patheffects
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import AsinhNorm, LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from numpy.typing import NDArray
+from matplotlib.text import Text
 
-from tsnemble.dataset import as_text
+from tsnemble.dataset import as_columns
 from tsnemble.errors import InputError
 from tsnemble.grouping import Grouping
-from tsnemble.report.colours import (
-    NO_COLOUR,
-    OWN,
-    PALETTE,
-    RAMP,
-    Styles,
-    first_colouring,
-    groupings_of,
-    scales_of,
-)
-from tsnemble.report.result_data import (
-    MAP_TITLES,
-    Map,
-    ResultData,
-    drawn_rows,
-    main_name,
-    side_by_side,
-    turned_repeats,
-)
-from tsnemble.wording import shortened
+from tsnemble.report.colourings import OWN, Colouring, Groups, colouring_by, colourings_of, is_empty
+from tsnemble.report.colours import PALETTE
+from tsnemble.report.map_views import MapView, compared_views, map_view, repeat_views
+from tsnemble.report.paints import LEGEND_ROWS, MARKERS, Paint, Palette, paint_of
+from tsnemble.report.result_data import MAP_TITLES, Map, ResultData, main_name
+from tsnemble.report.sampling import Sample
 
-_MARKERS = "o^sD"
 _MOST_POINTS = 200_000  # in a figure
 _MOST_PANEL_POINTS = 15_000  # on one of several maps
-_LEGEND_ROWS = 20
+_MOST_VECTOR_POINTS = 5_000  # more would slow a drawing program down, so they become a picture
 _FRAME = {"color": "0.85", "linewidth": 0.6}
+_EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
 class _Figure(Figure):
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """Text stays text, for a drawing program. The salt makes an SVG the same every time."""
+        with matplotlib.rc_context(_EDITABLE_TEXT | {"svg.hashsalt": "tsnemble"}):
+            super().savefig(*args, **kwargs)
+
     def _repr_png_(self) -> bytes:
         """Jupyter shows a figure by itself only once pyplot has been imported."""
         self.savefig(picture := io.BytesIO(), format="png", dpi=100)
         return picture.getvalue()
 
 
-def plot(result: ResultData, what: str, color: str | None) -> Figure:
+def plot(
+    result: ResultData,
+    what: str = "map",
+    color: Any = None,
+    ax: Axes | None = None,
+    palette: Palette = None,
+    size: float | None = None,
+) -> Figure:
+    """See `Result.plot`."""
+    several = ["maps", *["repeats"] * bool(result.agreement), "history"]
+    if what not in (choices := ["map", *several, *result.maps]):
+        raise InputError(f"what must be one of {', '.join(choices)}, but is {what!r}.")
+    if ax is not None and what in several:
+        raise InputError(f"ax holds one map, so what cannot be {what!r}.")
     if what == "history":
         return _plot_history(result)
-    choices = ["map", "maps", *["repeats"] * bool(result.agreement), "history", *result.maps]
-    if what not in choices:
-        raise InputError(f"what must be one of {', '.join(choices)}, but is {what!r}.")
-    names = (
-        side_by_side(result) if what == "maps" else [main_name(result) if what == "map" else what]
-    )
-    count = len(result.repeats if what == "repeats" else names)
-    alone = count == 1
-    rows = drawn_rows(
-        result, _MOST_POINTS if alone else min(_MOST_PANEL_POINTS, _MOST_POINTS // count)
-    )
-    if what == "repeats":
-        maps = {f"repeat-{r}": y for r, y in enumerate(turned_repeats(result, rows))}
-    else:
-        maps = {name: result.maps[name][rows] for name in names}
+    views = [map_view(result, what if what in result.maps else main_name(result))]
+    if what in several:
+        views = (compared_views if what == "maps" else repeat_views)(result)
 
-    paint = _Paint.of(result, color, rows)
-    side = 5.5 if alone else 2.4 if what == "repeats" else 3.4
-    across = max(min(count, 5), math.isqrt(count))
-    down = math.ceil(count / across)
-    height = max(down * (side + 0.5), 0.18 * min(len(paint.key), _LEGEND_ROWS) + 0.3)
-    figure = _Figure((across * side + paint.key_width, height), dpi=200)
-    right, gap = 1 - paint.key_width / figure.get_figwidth(), 0.5 / height
-    grid = figure.add_gridspec(down, across, left=0.01, right=right, bottom=gap / 2, top=1 - gap)
-    grid.update(wspace=0.05, hspace=0.2)
-    for index, (name, y) in enumerate(maps.items()):
-        solid: dict[str, Any] = {"projection": "3d", "computed_zorder": False}  # tags stay in front
-        axes = figure.add_subplot(grid[index], **(solid if y.shape[1] == 3 else {}))
-        paint.draw(axes, y, side, tagged=alone or (index == 0 and what == "maps"))
-        title = MAP_TITLES.get(name, [name.replace("_mds", " MDS").replace("-", " ")])[0]
-        if name.startswith("repeat"):
-            title += f", perplexity {result.repeat_settings['perplexity'][index]:.3g}"
-        known = result.scores.loc[name, ["cost", "recall", "layout"]].dropna()
-        scores = ", ".join(f"{score} {value:.2f}" for score, value in known.items())
-        axes.set_title(
-            f"{title[0].upper()}{title[1:]}\n{scores}", fontsize=min(10, 3.4 * side), y=1
-        )
-    paint.explain(figure, right)
+    colouring = _colouring(result, color)
+    most = min(_MOST_PANEL_POINTS, _MOST_POINTS // len(views)) if views[1:] else _MOST_POINTS
+    groupings = [colouring.grouping] if isinstance(colouring, Groups) else []
+    sample = Sample.of(len(result.ids), most, groupings)
+    maps = [view.points(sample.rows) for view in views]
+    paint = paint_of(colouring, palette, maps[0], sample)
+    if ax is None:
+        figure, panels = _new_figure(maps, paint, 2.4 if what == "repeats" else 3.4)
+    else:
+        figure, panels = _beside(ax, maps[0], paint), [ax]
+    for axes, view, y in zip(panels, views, maps, strict=True):
+        _draw(axes, y, paint, size, tagged=axes is panels[0] and what != "repeats")
+        title = f"{view.title}\n{_scores(result, view)}" if what in several else view.title
+        axes.set_title(title, fontsize=8 if what == "repeats" else 10, y=1)
+
     notes = {
-        f"A random {len(rows):,} of the {len(result.ids):,} rows.": len(rows) < len(result.ids),
-        "Heights on a 1-D map are random.": any(y.shape[1] == 1 for y in maps.values()),
+        f"A sample of {len(sample.rows):,} of the {len(result.ids):,} rows"
+        f"{', with more of the rare groups' * bool(groupings)}.": len(sample.rows)
+        < len(result.ids),
+        "Heights on a 1-D map are random.": any(y.shape[1] == 1 for y in maps),
     }
-    note = " ".join(text for text, applies in notes.items() if applies)
-    figure.text(0.01, 0.01, note, fontsize=7, color="0.4")
+    if note := " ".join(text for text, applies in notes.items() if applies):
+        corner = {"xycoords": panels[-1] if ax else "figure fraction", "annotation_clip": False}
+        panels[-1].annotate(note, (0.01, 0.01), fontsize=7, color="0.4", **corner)
     return figure
 
 
-@dataclass(frozen=True)
-class _Paint:
-    """How the drawn rows look, and the key to that: a legend or a colour bar."""
+def _colouring(result: ResultData, color: Any) -> Colouring:
+    if color is None:
+        return next(colourings_of(result))[1]
+    if isinstance(color, str):
+        return _colouring_called(result, color)
+    given = as_columns(color, result.ids, len(result.ids), "values")
+    colourings = [colouring_by("" if name == "values" else name, x) for name, x in given.items()]
+    if len(colourings) != 1 or is_empty(colourings[0]):
+        raise InputError("color must be one column, with a value for some of the rows.")
+    return colourings[0]
 
-    colours: NDArray[Any]
-    shapes: NDArray[Any]
-    key: list[Line2D]
-    tags: dict[int, str]  # point → the text written on it
-    bar: ScalarMappable | None = None
-    title: str | None = None
 
-    @classmethod
-    def of(cls, result: ResultData, color: str | None, rows: NDArray[Any]) -> "_Paint":
-        groupings, scales = groupings_of(result), scales_of(result)
-        if color == "cluster" and result.clusters is not None:  # even if there is only one
-            groupings[color] = Grouping.of_clusters(result.clusters)
-        keys = sorted([*scales, *groupings], key=lambda name: name != "label")
-        choices = {key.removeprefix(OWN): key for key in keys} | {
-            x: x for x in keys if OWN not in x
-        }
-        if (color := color or first_colouring(groupings, scales)) not in choices:
-            raise InputError(f"color must be one of {', '.join(choices)}, but is {color!r}.")
-        if scale := scales.get(color := choices[color]):
-            ramp = RAMP if scale.dark < scale.light else RAMP[::-1]
-            colour_map = LinearSegmentedColormap.from_list(color, ramp).with_extremes(bad=NO_COLOUR)
-            low, high = sorted([scale.dark, scale.light])
-            norm = AsinhNorm(scale.cofactor, low, high) if scale.cofactor else Normalize(low, high)
-            bar = ScalarMappable(norm, colour_map)
-            colours = np.asarray(colour_map(bar.norm(scale.values[rows])))
-            return cls(colours, np.zeros(len(rows), int), [], {}, bar, scale.title)
+def _colouring_called(result: ResultData, color: str) -> Colouring:
+    known = dict(colourings_of(result))
+    if result.clusters is not None:  # even if there is only one
+        clusters = Groups("Found clusters", "Cluster", Grouping.of_clusters(result.clusters))
+        known.setdefault("cluster", clusters)
+    key = "label" if color in list(result.label_columns)[:1] and color not in known else color
+    if chosen := known.get(key) or known.get(OWN + key):
+        return chosen
+    names = ", ".join(key.removeprefix(OWN) for key in known)
+    raise InputError(f"color must be an array or one of {names}, but is {color!r}.")
 
-        grouping = groupings[color]
-        codes, n_groups = grouping.codes[rows], len(grouping.names)
-        styles = Styles.of(result, color, grouping, result.maps[main_name(result)][rows], codes)
-        texts = {code: shortened(as_text(grouping.names[code]), 44) for code in styles.named}
-        tags = {}
-        if n_groups > len(PALETTE):  # colours recur, so the groups are marked on the map
-            tags = dict(texts)
-            if max(map(len, texts.values())) > 3:
-                tags = {code: str(number) for number, code in enumerate(texts, 1)}
-                texts = {code: f"{tags[code]}: {text}" for code, text in texts.items()}
-        if grouping.codes.max() == n_groups:
-            texts[n_groups] = "no cluster" if grouping.found else "no label"
-        key = [
-            Line2D([], [], ls="", marker=_MARKERS[styles.shapes[code]], color=styles.colours[code])
-            for code in texts
-        ]
-        for handle, text in zip(key, texts.values(), strict=True):
-            handle.set_label(text)
-        placed = {row: tags[code] for code, row in styles.anchors.items() if code in tags}
-        title = "Cluster" if grouping.found else None
-        if len(styles.named) < n_groups:
-            title = f"The largest of {n_groups:,} {'clusters' if grouping.found else 'groups'}"
-        colours = to_rgba_array(styles.colours)[codes]
-        return cls(colours, styles.shapes[codes], key, placed, title=title)
 
-    @property
-    def key_width(self) -> float:
-        """In inches."""
-        longest = max((len(str(handle.get_label())) for handle in self.key), default=6)
-        return max(1, math.ceil(len(self.key) / _LEGEND_ROWS)) * (0.55 + 0.07 * longest) + 0.1
+def _new_figure(maps: list[Map], paint: Paint, side: float) -> tuple[Figure, list[Any]]:
+    """A grid of panels, each `side` inches wide unless it is alone, with the key on its right."""
+    count, key = len(maps), paint.key_inches
+    side = side if count > 1 else 5.5
+    across = max(min(count, 5), math.isqrt(count))
+    down = math.ceil(count / across)
+    height = max(down * (side + 0.6), 0.18 * min(len(paint.entries), LEGEND_ROWS) + 0.4)
+    width = across * side + key
+    figure, right = _Figure((width, height), dpi=200 if count > 1 else 300), 1 - key / width
+    edges = {"left": 0.01, "right": right, "bottom": 0.25 / height, "top": 1 - 0.5 / height}
+    grid = figure.add_gridspec(down, across, wspace=0.05, hspace=0.2, **edges)
+    solid: dict[str, Any] = {"projection": "3d", "computed_zorder": False}  # tags stay in front
+    panels = [
+        figure.add_subplot(grid[index], **(solid if y.shape[1] == 3 else {}))
+        for index, y in enumerate(maps)
+    ]
+    if paint.bar:
+        paint.add_bar(figure, cax=figure.add_axes((right + 0.15 / width, 0.25, 0.14 / width, 0.5)))
+    else:
+        paint.add_legend(figure, right)
+    return figure, panels
 
-    def draw(self, axes: Any, y: Map, side: float, tagged: bool) -> None:
-        if y.shape[1] == 1:  # spread out at random, or the points would hide each other
-            y = np.column_stack(
-                [y, np.random.default_rng(0).uniform(-0.1, 0.1, len(y)) * np.ptp(y)]
-            )
-        area = float(np.clip(700 * side**2 / len(y), 0.5, side**2))
-        for shape in np.unique(self.shapes):
-            chosen = self.shapes == shape
-            style = {"s": area, "marker": _MARKERS[shape], "lw": 0, "rasterized": len(y) > 5000}
-            axes.scatter(*y[chosen].T, c=self.colours[chosen], **style)
-        halo = [patheffects.withStroke(linewidth=2, foreground="white")]
-        for row, text in self.tags.items() if tagged else ():
-            where = {"ha": "center", "va": "bottom", "parse_math": False, "usetex": False}
-            axes.text(*y[row], text, fontsize=min(8, 2 * side), path_effects=halo, **where)
-        axes.set(xticks=[], yticks=[])
-        if y.shape[1] == 3:
-            axes.set(zticks=[], aspect="equal")
-            for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
-                axis.line.set(**_FRAME)
-        else:
-            axes.set_aspect("equal", "datalim")
-            axes.spines[:].set(**_FRAME)
 
-    def explain(self, figure: Figure, left: float) -> None:
-        if self.bar:
-            width = 1 / figure.get_figwidth()
-            place = figure.add_axes((left + 0.2 * width, 0.25, 0.14 * width, 0.5))
-            bar = figure.colorbar(self.bar, place, label=self.title)
-            bar.outline.set_visible(False)
-            if isinstance(norm := self.bar.norm, AsinhNorm):  # its own ticks pile up round zero
-                ticks = [float(f"{x:.2g}") for x in norm.inverse(np.linspace(0.05, 0.95, 5))]
-                bar.set_ticks(ticks, labels=[f"{x:g}" for x in ticks])
-                bar.minorticks_off()
-            return
-        legend = figure.legend(
-            self.key,
-            [""] * len(self.key),  # set below, since a legend would drop a name that starts with _
-            loc="center left",
-            bbox_to_anchor=(left, 0.5),
-            ncols=math.ceil(len(self.key) / _LEGEND_ROWS),
-            title=self.title,
-            frameon=False,
-            fontsize=8,
-            handletextpad=0.2,
-            columnspacing=0.8,
+def _beside(ax: Any, y: Map, paint: Paint) -> Any:
+    """Put the key beside the user's axes, and return their figure."""
+    if (y.shape[1] == 3) != (ax.name == "3d"):
+        raise InputError(
+            f"ax must have projection='3d' for a 3-D map alone; this is {y.shape[1]}-D."
         )
-        for text, handle in zip(legend.get_texts(), self.key, strict=True):
-            text.set(text=handle.get_label(), parse_math=False, usetex=False)
+    if paint.bar:
+        paint.add_bar(ax.figure, ax=ax, shrink=0.6)
+    else:
+        paint.add_legend(ax, 1)
+    return ax.figure.figure  # that of a subfigure too
+
+
+def _draw(axes: Any, y: Map, paint: Paint, size: float | None, tagged: bool) -> None:
+    rng = np.random.default_rng(0)
+    if y.shape[1] == 1:  # spread out at random, or the points would hide each other
+        y = np.column_stack([y, rng.uniform(-0.1, 0.1, len(y)) * np.ptp(y)])
+    square_inches = axes.bbox.width * axes.bbox.height / axes.figure.dpi**2
+    if size is None:
+        size = float(np.clip(700 * square_inches / len(y), 0.5, square_inches))
+    order = rng.permutation(len(y))  # so that no group is always drawn on top
+    shapes = paint.shapes[paint.tints[order]]
+    for shape in np.unique(shapes):
+        points = order[shapes == shape]
+        style = {"s": size, "marker": MARKERS[shape], "rasterized": len(y) > _MOST_VECTOR_POINTS}
+        axes.scatter(*y[points].T, c=paint.table[paint.tints[points]], lw=0, **style)
+    halo = [patheffects.withStroke(linewidth=2, foreground="white")]
+    for point, words in paint.tags.items() if tagged else ():
+        text: Text = axes.text(*y[point], "", ha="center", va="bottom", path_effects=halo)
+        text.set(fontsize=7, **paint.lettering(words))
+    axes.set(xticks=[], yticks=[])
+    if y.shape[1] == 3:
+        axes.set(zticks=[], aspect="equal")
+        for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+            axis.line.set(**_FRAME)
+    else:
+        axes.set_aspect("equal", "datalim")
+        axes.spines[:].set(**_FRAME)
+
+
+def _scores(result: ResultData, view: MapView) -> str:
+    known = result.scores.loc[view.name, ["cost", "recall", "layout"]].dropna()
+    scores = [f"{score} {value:.2f}" for score, value in known.items()]
+    return ", ".join(
+        [f"perplexity {view.perplexity:.3g}", *scores[1:2]] if view.perplexity else scores
+    )
 
 
 def _plot_history(result: ResultData) -> Figure:

@@ -23,7 +23,7 @@ MAP_TITLES = {
     "best": ("Best repeat", "the repeat of lowest cost on all rows"),
     "best_refined": ("Best repeat, refined", "one more run from there"),
     "spectral": ("Spectral start", "one plain run from the Laplacian eigenmap"),
-    "compare": ("Your map", "as given for comparison"),
+    "compare": ("Your map", "as given"),
 }
 
 
@@ -57,6 +57,12 @@ class ResultData:
     further_tables: dict[str, Tables] = field(default_factory=dict)  # on the other label columns
     shown: Columns = field(default_factory=dict)
     feature_names: tuple[str, ...] = ()
+    features: Columns = field(default_factory=dict)  # marker genes or channels; never stored
+
+    @property
+    def source(self) -> str:
+        """The name of the data's file, if it came from one."""
+        return str(self.manifest["data"].get("name", ""))
 
     @property
     def labels(self) -> NDArray[Any] | None:
@@ -146,18 +152,3 @@ def side_by_side(result: ResultData) -> list[str]:
     """The names of the maps to compare, the user's beside the main one."""
     names = [name for name in MAP_TITLES if name in result.maps]
     return sorted(names, key=lambda name: name not in (main_name(result), "compare"))
-
-
-def turned_repeats(result: ResultData, rows: NDArray[Any]) -> list[Map]:
-    """These rows of each repeat, laid on the main map. A single map has no repeats."""
-    if result.turns is None:
-        return []
-    centre = result.maps[main_name(result)][rows].mean(axis=0, dtype=np.float64)
-    parts = (y[rows].astype(np.float64) for y in result.repeats)
-    pairs = zip(parts, result.turns, strict=True)
-    return [((y - y.mean(axis=0)) @ turn + centre).astype(np.float32) for y, turn in pairs]
-
-
-def drawn_rows(result: ResultData, most: int) -> NDArray[np.int64]:
-    """A seeded sample in random order, so that no group is always drawn on top."""
-    return np.random.default_rng(0).permutation(len(result.ids))[:most]

@@ -1,4 +1,4 @@
-"""What the report's tables of groups, pairs and clusters hold."""
+"""What the page's lists of groups, pairs and clusters hold."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import pandas as pd
 
 from tsnemble.dataset import as_text
 from tsnemble.judging import criteria
-from tsnemble.report.result_data import ResultData, label_grouping, shows_clusters, tables_shown
+from tsnemble.judging.judgement import Tables
+from tsnemble.report.result_data import ResultData, label_grouping
 from tsnemble.wording import percent, shortened
 
 _MOST_ROWS = 200
@@ -16,24 +17,17 @@ _MOST_HIGHER, _MOST_LOWER, _LEAST_EFFECT = 5, 2, 0.5  # marker features
 _LEAST_SHARE = 0.1  # of a cluster's rows, for a label to be named
 
 
-def group_tables(result: ResultData) -> dict[str, Any]:
-    """The variables of `assets/groups.html`."""
-    tables, found = tables_shown(result), shows_clusters(result)
+def group_lists(tables: Tables) -> dict[str, Any]:
+    """For `templates/groups.html`."""
     groups = tables.groups.reset_index()  # so each row's index is its code
-    groups = groups[:0] if found and len(groups) < 2 else groups
     largest = groups.sort_values("rows", ascending=False, kind="stable")[:_MOST_ROWS].sort_index()
     badges = [_badges(group) for group in largest.itertuples()]
     shown = {badge for some in badges for badge in some}
     markers = _markers(tables.markers, largest["label"])
     return {
-        "found": found,
-        "n_groups": len(groups),
         "groups": list(zip(largest.itertuples(), badges, markers, strict=True)),
         "verdicts": {name: text for name, text in criteria.VERDICTS.items() if name in shown},
-        "has_markers": tables.markers is not None,
         "pairs": _pairs(tables.pairs, tables.groups),
-        "n_pairs": 0 if tables.pairs is None else len(tables.pairs),
-        "clusters": _clusters(result),
     }
 
 
@@ -62,14 +56,15 @@ def _pairs(pairs: pd.DataFrame | None, groups: pd.DataFrame) -> list[Any]:
     """The pairs that no gap parts, the largest groups first."""
     if pairs is None:
         return []
-    smaller = np.minimum(*(groups["rows"].reindex(pairs[end]).to_numpy() for end in "ab"))
+    pairs = pairs.assign(**{f"{end}_code": groups.index.get_indexer(pairs[end]) for end in "ab"})
+    smaller = np.minimum(*(groups["rows"].to_numpy()[pairs[f"{end}_code"]] for end in "ab"))
     kept = np.flatnonzero((pairs["relation"] != "gap") & (smaller >= criteria.LEAST_ROWS))
     kept = np.sort(kept[np.argsort(-smaller[kept], kind="stable")[:_MOST_PAIRS]])
     ranks = pd.Index(criteria.RELATIONS).get_indexer(pairs["relation"].iloc[kept])
     return list(pairs.iloc[kept[np.argsort(ranks, kind="stable")]].itertuples())
 
 
-def _clusters(result: ResultData) -> list[dict[str, Any]]:
+def cluster_list(result: ResultData) -> list[dict[str, Any]]:
     """The largest found clusters in the order of their hierarchy, with the labels in each."""
     levels, labels = result.cluster_levels, label_grouping(result)
     named = [] if labels.found else labels.names

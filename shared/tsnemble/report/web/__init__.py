@@ -1,0 +1,1 @@
+"""The report as a web page: its templates, its scripts, and the numbers that they draw."""
