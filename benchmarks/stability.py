@@ -2,18 +2,14 @@
 
 python benchmarks/stability.py repeatability DATA_FOLDER
 python benchmarks/stability.py overhead ROWS
-python benchmarks/stability.py page ROWS
 """
 
-import shutil
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from data import fashion, load
 from scipy.stats import spearmanr
 from sklearn.cluster import MiniBatchKMeans
@@ -66,38 +62,6 @@ def overhead(rows):
         for others in (labels, many):
             seconds = _seconds(partial(model.result_.judge, others))
             print(f"judging {others.max() + 1:,} labels takes {seconds:.2f} s")
-        _open(Path(scratch, "report.html"))
-
-
-def page(rows):
-    """The report of a large result, made by repeating a small one's rows with some jitter."""
-    X, rng = fashion(5000), np.random.default_rng(0)
-    small = EnsembleTSNE(random_state=0).fit(X, MiniBatchKMeans(10).fit_predict(X)).result_
-    picks = rng.integers(len(X), size=int(rows))
-    jitter = rng.normal(scale=0.5, size=(len(picks), 2)).astype(np.float32)
-    per_row = "labels", "stability", "faithfulness", "wander", "between"
-    large = replace(
-        small,
-        maps={name: y[picks] + jitter for name, y in small.maps.items()},
-        repeats=small.repeats[:, picks] + jitter,
-        ids=np.array([f"AAACCTGAGAAG{row:07}-1" for row in range(len(picks))], object),
-        cluster_levels=small.cluster_levels[:, picks],
-        **{name: getattr(small, name)[picks] for name in per_row},
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "report.html")
-        print(f"written in {_seconds(lambda: path.write_text(large.report_html(), 'utf-8')):.2f} s")
-        _open(path)
-
-
-def _open(path):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        drawn = _seconds(lambda: (tab.goto(path.as_uri()), tab.wait_for_selector("[data-drawn]")))
-        print(f"{path.stat().st_size / 1e6:.1f} MB, every plot drawn in {drawn:.2f} s")
-        print(*tab.locator("#sample").all_inner_texts())
 
 
 def _seconds(work):
@@ -107,4 +71,4 @@ def _seconds(work):
 
 
 if __name__ == "__main__":
-    {"repeatability": repeatability, "overhead": overhead, "page": page}[sys.argv[1]](sys.argv[2])
+    {"repeatability": repeatability, "overhead": overhead}[sys.argv[1]](sys.argv[2])
