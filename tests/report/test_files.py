@@ -51,7 +51,7 @@ def test_an_ensemble_writes_its_measures_and_verdicts(data):
     texts = [node.text for node in ElementTree.parse(out / "map.svg").iterfind(".//{*}text")]
     assert texts == ["Consensus", "Label", "=C()", "A", "B"]
     methods = (out / "methods.txt").read_text("utf-8")
-    for part in ("from data.npz", "not transformed", "perplexity 29.67", "Hinton G (2008)"):
+    for part in ("from data.npz", "as they were read", "perplexity 29.67", "Hinton G (2008)"):
         assert part in methods
 
     script = (

@@ -31,11 +31,12 @@ def references(result: ResultData) -> list[str]:
 def methods_text(result: ResultData) -> str:
     """Each paragraph is one line, to be pasted into a paper."""
     data = result.manifest["data"]
-    read = [sentence for sentence in data["reading"] if sentence != data["preprocessing"]]
+    # Advice on options is for the terminal, and the preprocessing has a section of its own.
+    read = [x for x in data["reading"] if x != data["preprocessing"] and not x.startswith("--")]
     source = [f"The data came from {result.source}."] * bool(result.source)
     sections = {
         "Data": [" ".join([*source, *read]), f"Its SHA-256 digest is {data['digest']}."],
-        "Preprocessing": [data["preprocessing"] or "The values were not transformed."],
+        "Preprocessing": [data["preprocessing"] or "The values were mapped as they were read."],
         "Mapping and analysis": [methods(result)],
         "References": references(result),
     }

@@ -12,6 +12,12 @@ from tsnemble.report.colours import PALETTE
 from tsnemble.report.result_data import MAP_TITLES, ResultData
 
 
+def round_step(least: float) -> float:
+    """The next of 1, 2, 5, 10, 20 and so on, at any magnitude."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * n for n in (1, 2, 5, 10) if power * n >= least)
+
+
 @dataclass(frozen=True)
 class _Axis:
     """It runs from one round number to another."""
@@ -22,8 +28,7 @@ class _Axis:
     def over(cls, values: pd.Series) -> Self:
         low, high = float(values.min()), float(values.max())
         low, high = (low, high) if high > low else (low - 0.5, high + 0.5)
-        power = 10 ** math.floor(math.log10((high - low) / 5))
-        step = next(power * n for n in (1, 2, 5, 10) if power * n * 5 >= high - low)
+        step = round_step((high - low) / 5)
         return cls([n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)])
 
     def places(self, values: Any) -> Any:

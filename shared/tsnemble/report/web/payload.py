@@ -18,12 +18,14 @@ from tsnemble.report.map_views import MapView
 from tsnemble.report.result_data import ResultData
 from tsnemble.report.sampling import Sample
 from tsnemble.report.web import packing
+from tsnemble.report.web.curves import round_step
 from tsnemble.wording import p_value, percent, shortened
 
 MOST_ROWS = 250_000  # a browser still moves this many smoothly
 _LEAST_ROWS = 100
 _BYTES_A_ROW, _LEAST_BYTES, _MOST_BYTES = 90, 9_000_000, 36_000_000
 _COARSE_FROM = 20_000  # rows; among so many, 12 bits place a point well enough on a repeat
+_FEATURE_STEPS = 120  # at most: about as many as there are shades
 _MOST_PAIRS = 5_000
 _MOST_LETTERS = 2_000  # of one text
 
@@ -117,10 +119,12 @@ def _span(values: NDArray[Any]) -> float:
 
 def _scale(scale: Scale, sample: Sample) -> dict[str, Any]:
     values = scale.values[sample.rows]
-    steps = {"Measures": 0.001, "Features": 10.0 ** np.floor(np.log10(_span(values) / 25))}
-    step = steps.get(scale.kind)  # the user's own columns are kept as they are
+    step = 0.001 if scale.kind == "Measures" else 0.0  # the user's own columns are kept as they are
+    if scale.kind == "Features":
+        step = round_step(_span(values) / _FEATURE_STEPS)
     return {
         "values": packing.rounded(values, step) if step else packing.exact(values),
+        "step": step,
         "low": min(scale.dark, scale.light),
         "high": max(scale.dark, scale.light),
         "reversed": scale.dark > scale.light,

@@ -26,9 +26,16 @@ export function placeOn(scale, value) {
   return clamp((evened(scale, value) - low) / (high - low), 0, 1);
 }
 
-export function valueAt(scale, place) {
+function valueAt(scale, place) {
   const even = evened(scale, scale.low) * (1 - place) + evened(scale, scale.high) * place;
   return scale.cofactor ? Math.sinh(even) * scale.cofactor : even;
+}
+
+/** The value at a place on a scale, to just the digits that tell it from one `reach` further on. */
+export function textAt(scale, place, reach = 0.1) {
+  const value = valueAt(scale, place);
+  const unit = 10 ** Math.floor(Math.log10(valueAt(scale, place + reach) - value));
+  return String(+(Math.round(value / unit) * unit).toPrecision(14));
 }
 
 /** Row i has the colour `table[tints[i]]` and the shape `shapes[tints[i]]`. */
@@ -41,6 +48,12 @@ export function lookOf(colouring, theme) {
   const stops = rampOf(colouring, theme).map(channels);
   const table = Array.from({ length: SHADES }, (_, shade) => between(stops, shade / (SHADES - 1)));
   return { tints: colouring.tints, table: [...table, channels(theme.none)], shapes: new Uint8Array(SHADES + 1) };
+}
+
+/** How the rows outside a selection look. A scale still shows, faintly, for comparison. */
+export function fadedLookOf(colouring, theme) {
+  const [look, faded] = [lookOf(colouring, theme), channels(theme.faded)];
+  return { ...look, table: look.table.map((colour) => between([faded, colour], colouring.values ? 0.2 : 0)) };
 }
 
 function tintsOf(scale) {

@@ -20,7 +20,6 @@ export function fill(node, ...children) {
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${Math.round(number) === 1 ? "" : "s"}`;
-export const rounded = (value) => String(Math.abs(value) >= 100 ? Math.round(value) : +value.toPrecision(3));
 
 /** Rounded, but never to 0% or 100% unless it is that. */
 export function percent(share) {

@@ -73,7 +73,7 @@ function makeUpBy(grouping, rows) {
 }
 
 function distinctive({ rows, pair, grouping }) {
-  if (!features.length) return null;
+  if (!features.length) return !grouping && part("Distinctive features", element("p.quiet", "This page holds no features. Name some with --show."));
   const of = (code) => rows.filter((row) => grouping.codes[row] === code);
   const ranked = pair ? effects(of(pair.a), of(pair.b)) : effects(rows);
   const strong = [

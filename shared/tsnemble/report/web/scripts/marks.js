@@ -70,8 +70,10 @@ export function drawMarks(context, { lines, names }, width, theme) {
   for (const { pair, from, to } of lines) drawRelation(context, pair.relation, from, to, theme);
   context.setLineDash([]);
   for (const { x, y, colour } of lines.flatMap(({ from, to }) => [from, to])) {
-    drawRing(context, x, y, 4, theme);
-    Object.assign(context, { fillStyle: colour }).fill();
+    context.beginPath();
+    context.arc(x, y, 2.5, 0, 2 * Math.PI);
+    Object.assign(context, { fillStyle: colour, strokeStyle: theme.ink, lineWidth: 1.2 }).fill();
+    context.stroke();
   }
 
   Object.assign(context, { font: `600 ${width < 500 ? 11 : 13}px ${FONT}`, textAlign: "center", lineJoin: "round" });

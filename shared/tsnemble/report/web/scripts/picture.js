@@ -1,8 +1,8 @@
 // The map as it is shown, saved with its key as a large PNG on white.
 
-import { LIGHT, colourOf, rampOf, valueAt } from "report/colours.js";
+import { LIGHT, colourOf, rampOf, textAt } from "report/colours.js";
 import { isSample, size, stem, totalRows } from "report/data.js";
-import { $, count, element, rounded, save, shortened } from "report/dom.js";
+import { $, count, element, save, shortened } from "report/dom.js";
 import { placesOf } from "report/camera.js";
 import { frame } from "report/map.js";
 import { FONT, RELATIONS, drawRelation, marksOf } from "report/marks.js";
@@ -70,5 +70,5 @@ function drawColourBar(context, write, scale, length) {
   rampOf(scale, LIGHT).forEach((colour, i, ramp) => gradient.addColorStop(i / (ramp.length - 1), colour));
   context.fillStyle = gradient;
   context.fillRect(0, LINE, 16, length);
-  for (const place of [0, 0.25, 0.5, 0.75, 1]) write(rounded(valueAt(scale, place)), 24, LINE + (1 - place) * length);
+  for (const place of [0, 0.25, 0.5, 0.75, 1]) write(textAt(scale, place, 0.05), 24, LINE + (1 - place) * length);
 }

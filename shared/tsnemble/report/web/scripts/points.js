@@ -42,7 +42,7 @@ export class Sheet {
       const down = y[row] * ratio;
       if (!(across >= reach && across < width - reach && down >= reach && down < height - reach)) continue;
       const centre = (down | 0) * width + (across | 0);
-      const tint = tints ? tints[row] : 0;
+      const tint = tints[row];
       const stamp = stamps[shapes[tint]];
       const redBlue = inks[tint] & 0xff00ff;
       const green = inks[tint] & 0xff00;
@@ -59,8 +59,6 @@ export class Sheet {
     }
   }
 }
-
-export const plainLook = (colour) => ({ table: [channels(colour)], shapes: [0] });
 
 const packed = ([red, green, blue]) => 0xff000000 | (blue << 16) | (green << 8) | red;
 

@@ -1,8 +1,8 @@
 // The key to a scale: its histogram over its colours. A drag, or two numbers, select a range.
 
-import { placeOn, rampOf, valueAt } from "report/colours.js";
+import { placeOn, rampOf, textAt } from "report/colours.js";
 import { size, weights } from "report/data.js";
-import { $, clamp, element, fill, rounded } from "report/dom.js";
+import { $, clamp, element, fill } from "report/dom.js";
 import { clear, select, state, watch } from "report/state.js";
 
 const BINS = 40;
@@ -26,7 +26,7 @@ histogram.onpointerdown = (start) => {
   histogram.onpointermove = (event) => shade(...ends(event));
   histogram.onpointerup = (event) => {
     const [low, high] = ends(event);
-    const text = (place) => (high > low && place > 0 && place < 1 ? rounded(valueAt(state.colouring, place)) : "");
+    const text = (place) => (high > low && place > 0 && place < 1 ? textAt(state.colouring, place, 0.01) : "");
     [from.value, to.value] = [text(low), text(high)];
     selectRange();
   };
@@ -42,12 +42,16 @@ watch(["colouring", "theme"], () => {
   $("#scale").hidden = !scale.values;
   if (!scale.values) return;
   const counts = new Float64Array(BINS);
-  for (let row = 0; row < size; row++) counts[Math.min(Math.floor(placeOn(scale, scale.values[row]) * BINS), BINS - 1)] += weights[row];
+  for (let row = 0; row < size; row++) {
+    // Rounded values are spread over their step, or the bins would show the rounding as a comb.
+    const place = placeOn(scale, scale.values[row] + scale.step * ((row % 16) / 16 - 0.47));
+    if (!Number.isNaN(place)) counts[Math.min(Math.floor(place * BINS), BINS - 1)] += weights[row];
+  }
   // By the root, or a gene's zeros would flatten all the rest.
   const heights = [...counts].map((rows) => 100 * Math.sqrt(rows / Math.max(...counts)));
   fill(histogram, heights.map((height) => element("i", { style: `height: ${height}%` })));
   $("#ramp").style.background = `linear-gradient(to right, ${rampOf(scale, state.theme)})`;
-  fill($("#ticks"), [0, 0.5, 1].map((place) => element("span", rounded(valueAt(scale, place)))));
+  fill($("#ticks"), [0, 0.5, 1].map((place) => element("span", textAt(scale, place))));
   $("#meaning").textContent = scale.meaning;
 });
 

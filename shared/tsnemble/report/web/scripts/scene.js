@@ -1,10 +1,10 @@
 // One picture of a map. The large map, the small ones and a saved picture are all drawn here.
 
-import { lookOf } from "report/colours.js";
+import { fadedLookOf, lookOf } from "report/colours.js";
 import { size } from "report/data.js";
 import { clamp } from "report/dom.js";
 import { drawMarks, drawRing } from "report/marks.js";
-import { Sheet, plainLook } from "report/points.js";
+import { Sheet } from "report/points.js";
 
 /** `width`, `height` and `places` are in CSS pixels, each of which gets `ratio` of the canvas's. */
 export function drawScene(canvas, { colouring, selection, row, theme }, { places, marks, width, height, ratio, zoom = 1 }) {
@@ -16,7 +16,7 @@ export function drawScene(canvas, { colouring, selection, row, theme }, { places
   const sheet = new Sheet(canvas.width, canvas.height, ratio, theme.paper);
   const look = lookOf(colouring, theme);
   if (selection) {
-    sheet.draw(places, plainLook(theme.faded), radius);
+    sheet.draw(places, fadedLookOf(colouring, theme), radius);
     // A few rows among many are enlarged, or they would not be seen.
     sheet.draw(places, look, Math.max(radius, radiusFor(size / 50 + 10 * selection.rows.length)), selection.mask);
   } else sheet.draw(places, look, radius);

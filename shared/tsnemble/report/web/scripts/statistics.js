@@ -2,7 +2,7 @@
 
 import { colourings, evened, size, weights } from "report/data.js";
 
-const EVERY_ROW = Uint32Array.from({ length: size }, (_, row) => row);
+const EVERY_ROW = Array.from({ length: size }, (_, row) => row);
 export const features = colourings.filter(({ kind, values }) => values && (kind === "Features" || kind === "Shown"));
 
 /** The groups among these rows, the largest first, each with its share. */
@@ -34,14 +34,18 @@ export function meanOf({ values }, rows) {
 
 /** The sums of the weights, values and squares. The origin keeps an offset from swamping the variance. */
 function moments(scale, rows) {
+  const values = scale.cofactor ? (scale.evenValues ??= scale.values.map((value) => evened(scale, value))) : scale.values;
   const origin = evened(scale, scale.low);
-  let [total, sum, squares] = [0, 0, 0];
+  let total = 0;
+  let sum = 0;
+  let squares = 0;
   for (let i = 0; i < rows.length; i++) {
-    const value = evened(scale, scale.values[rows[i]]) - origin;
+    const value = values[rows[i]] - origin;
     if (Number.isNaN(value)) continue;
-    total += weights[rows[i]];
-    sum += weights[rows[i]] * value;
-    squares += weights[rows[i]] * value * value;
+    const weight = weights[rows[i]];
+    total += weight;
+    sum += weight * value;
+    squares += weight * value * value;
   }
   return [total, sum, squares];
 }
