@@ -54,7 +54,7 @@ export function drawRelation(context, relation, from, to, theme) {
     for (const { x, y } of points) context.lineTo(x, y);
     context.stroke();
   };
-  stroke([from, to], `${theme.paper}b0`, width + 2);
+  stroke([from, to], `${theme.paper}b0`, width + 2, dash);
   stroke([from, to], theme.ink, width, dash);
   if (hollow) stroke([from, to], theme.paper, width - 3);
   if (!barred) return;
