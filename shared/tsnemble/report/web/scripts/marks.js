@@ -76,19 +76,20 @@ export function drawMarks(context, { lines, names }, width, theme) {
     context.stroke();
   }
 
-  Object.assign(context, { font: `600 ${width < 500 ? 11 : 13}px ${FONT}`, textAlign: "center", lineJoin: "round" });
-  Object.assign(context, { fillStyle: theme.ink, strokeStyle: `${theme.paper}e0`, lineWidth: 3.5 });
+  Object.assign(context, { font: `600 ${width < 500 ? 11 : 13}px ${FONT}`, textAlign: "center" });
   const written = [];
   for (const { text, x, y } of names) {
     if (x < 0 || x > width) continue;
     const half = context.measureText(text).width / 2 + 3;
     const centre = Math.min(Math.max(x, half), width - half);
-    const isFree = (base) => written.every((o) => Math.abs(o.base - base) > 14 || Math.abs(o.centre - centre) > o.half + half);
+    const isFree = (base) => written.every((o) => Math.abs(o.base - base) > 16 || Math.abs(o.centre - centre) > o.half + half);
     const base = [y - 9, y + 19].find(isFree); // a name that would cover another waits for a zoom
     if (base === undefined) continue;
     written.push({ centre, base, half });
-    context.strokeText(text, centre, base);
-    context.fillText(text, centre, base);
+    context.beginPath();
+    context.roundRect(centre - half, base - 12, 2 * half, 16, 4);
+    Object.assign(context, { fillStyle: `${theme.paper}d0` }).fill();
+    Object.assign(context, { fillStyle: theme.ink }).fillText(text, centre, base);
   }
 }
 
