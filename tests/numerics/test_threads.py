@@ -47,7 +47,7 @@ def test_libraries_are_serial_inside_and_restored_after():
     with open_threads(2) as threads:
         with open_threads(1):
             pass
-        assert max(threads.pool.submit(library_threads).result()) == max(threads()) == 1
+        assert max(threads.pool.submit(library_threads).result()) == max(library_threads()) == 1
     assert library_threads() == before
 
 

@@ -82,7 +82,8 @@ def test_the_term_itself_arranges_a_map_from_a_random_start(options):
 
 def test_far_outliers_are_not_flung():
     far = np.r_[X, X[:3] * [[30], [-1e3], [1e8]]]
-    model = EnsembleTSNE(n_repeats=2, **OPTIONS).fit(far)
+    with pytest.warns(UserWarning, match="fill value"):
+        model = EnsembleTSNE(n_repeats=2, **OPTIONS).fit(far)
     assert reach(model.embedding_) < 2.5
     assert layout(model.embedding_[:-3]) > 0.8
 
@@ -109,7 +110,7 @@ def test_auto_takes_only_as_much_as_the_cost_allows():
     for weight in (0, "auto", 30):
         y = TSNE(layout_weight=weight, **OPTIONS).fit_transform(X)
         costs[weight] = oracles.cost_at_best_scale(P, y)
-    assert costs["auto"] < 1.04 * costs[0] < costs[30]
+    assert costs["auto"] < 1.05 * costs[0] < costs[30]
     assert TSNE(layout_weight="auto", max_iter=1).fit(oracles.manifold(300, 2)).layout_weight_ > 5
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.tables import at
+from tsnemble.judging.borders.tallies import at
 from tsnemble.judging.borders.widths import Widths
 from tsnemble.numerics.arrays import Floats, Ints, kernel
 from tsnemble.numerics.threads import Threads, blocks

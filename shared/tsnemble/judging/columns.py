@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tsnemble.grouping import Grouping
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.tables import at, heaviest
+from tsnemble.judging.borders.tallies import at, heaviest
 from tsnemble.judging.evidence import Evidence
 from tsnemble.judging.judgement import pair_table
 from tsnemble.judging.pieces import cut_in_data

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.graph import in_cache_order, shared_neighbour_graph
 from tsnemble.judging.borders.relations import Relations, relate
-from tsnemble.judging.borders.tables import heaviest, off_diagonal, tally
+from tsnemble.judging.borders.tallies import heaviest, off_diagonal, tally
 from tsnemble.judging.pieces import cut_in_data
 from tsnemble.judging.surveys import Survey, survey
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints

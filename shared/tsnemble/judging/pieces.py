@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.tables import heaviest, tally
+from tsnemble.judging.borders.tallies import heaviest, tally
 from tsnemble.judging.surveys import Survey
 from tsnemble.numerics.arrays import Flags, Ints
 

@@ -8,7 +8,7 @@ import scipy.sparse
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.homes import Homes
 from tsnemble.judging.borders.populations import merged_while_open, patches
-from tsnemble.judging.borders.tables import alone, links_between
+from tsnemble.judging.borders.tallies import alone, links_between
 from tsnemble.judging.borders.widths import territories, widths
 from tsnemble.judging.map_graph import map_graph, next_to
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints

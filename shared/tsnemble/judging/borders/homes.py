@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.tables import tally
+from tsnemble.judging.borders.tallies import tally
 from tsnemble.numerics.arrays import Flags, Ints
 
 

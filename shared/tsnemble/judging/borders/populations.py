@@ -8,7 +8,7 @@ import scipy.sparse
 
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.significance import p_values
-from tsnemble.judging.borders.tables import heaviest
+from tsnemble.judging.borders.tallies import heaviest
 from tsnemble.judging.borders.widths import Widths, territories, widths
 from tsnemble.numerics.arrays import Doubles, Flags, Ints, inlined, kernel
 

@@ -10,7 +10,7 @@ from tsnemble.judging import criteria
 from tsnemble.judging.borders.homes import Homes
 from tsnemble.judging.borders.populations import merge_rounds
 from tsnemble.judging.borders.significance import p_values
-from tsnemble.judging.borders.tables import alone, at, links_between
+from tsnemble.judging.borders.tallies import alone, at, links_between
 from tsnemble.judging.borders.widths import Widths
 from tsnemble.numerics.arrays import Doubles, Flags, Ints
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
-from tsnemble.judging.borders.tables import links_between, off_diagonal
+from tsnemble.judging.borders.tallies import links_between, off_diagonal
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
 
 _SURVIVAL = 0.3  # the chance that the walk which measures depth takes another step

@@ -10,7 +10,7 @@ from tsnemble.errors import DivergedError
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.forces.repulsion import FLEW_APART, Repulsion
-from tsnemble.numerics.geometry import bounds, centred
+from tsnemble.numerics.geometry import bounds, centred, radius
 from tsnemble.numerics.optimiser.cost import collapsed_cost, packed_cost
 from tsnemble.numerics.optimiser.schedule import EPOCH, Schedule
 from tsnemble.numerics.optimiser.steps import Stepper
@@ -63,6 +63,8 @@ def descend(
             raise
     message = f"learning_rate={schedule.rate:g} diverged on {len(start)} rows; using {safe:.3g}."
     logging.getLogger("tsnemble").warning(message)
+    # A start that such a rate has scattered is too wide for the short steps to gather.
+    start = start / np.float32(max(radius(start) / _SMALLEST_SIZE, 1))
     return _descend(affinities, start, replace(schedule, rate=safe), threads, term)
 
 
