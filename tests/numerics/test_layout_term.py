@@ -72,7 +72,10 @@ def test_only_the_order_of_the_distances_counts():
 @given(st.integers(2, 3), st.integers(0, 99))
 def test_the_term_moves_whole_patches_and_not_the_map(dims, seed):
     rng = np.random.default_rng(seed)
-    patches, y = patches_of(oracles.manifold(200, 5, seed)), rng.uniform(-15, 25, (200, dims))
+    patches = patches_of(oracles.manifold(200, 5, seed))
+    places = rng.normal(size=(len(patches.shares), dims))
+    places *= 20 / np.linalg.norm(places, axis=1, keepdims=True)  # so that none lies far out
+    y = rng.normal(places[patches.of_rows] + 5)
     order, pull = rng.permutation(200), np.zeros((200, dims), np.float32)
 
     LayoutTerm(patches, 3, order)(y.astype(np.float32), pull, np.ones(200, np.float32))
