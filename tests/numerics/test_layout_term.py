@@ -75,8 +75,8 @@ def test_the_term_moves_whole_patches_and_not_the_map(dims, seed):
     patches = patches_of(oracles.manifold(200, 5, seed))
     places = rng.normal(size=(len(patches.shares), dims))
     places *= 20 / np.linalg.norm(places, axis=1, keepdims=True)  # so that none lies far out
-    y = rng.normal(places[patches.of_rows] + 5)
     order, pull = rng.permutation(200), np.zeros((200, dims), np.float32)
+    y = rng.normal(places[patches.of_rows[order]] + 5)
 
     LayoutTerm(patches, 3, order)(y.astype(np.float32), pull, np.ones(200, np.float32))
 
