@@ -66,7 +66,7 @@ export function drawRelation(context, relation, from, to, theme) {
   for (const along of [-2.5, 2.5]) stroke([beside(along, -6), beside(along, 6)], theme.ink, 1.5);
 }
 
-export function drawMarks(context, { lines, names }, width, theme) {
+export function drawMarks(context, { lines, names }, width, height, theme) {
   for (const { pair, from, to } of lines) drawRelation(context, pair.relation, from, to, theme);
   context.setLineDash([]);
   for (const { x, y, colour } of lines.flatMap(({ from, to }) => [from, to])) {
@@ -78,13 +78,15 @@ export function drawMarks(context, { lines, names }, width, theme) {
 
   Object.assign(context, { font: `600 ${width < 500 ? 11 : 13}px ${FONT}`, textAlign: "center" });
   const written = [];
+  let room = 2 * width; // for all of the names end to end, or long ones would bury the map
   for (const { text, x, y } of names) {
-    if (x < 0 || x > width) continue;
+    if (x < 0 || x > width || y < 0 || y > height || room < 0) continue;
     const half = context.measureText(text).width / 2 + 3;
     const centre = Math.min(Math.max(x, half), width - half);
     const isFree = (base) => written.every((o) => Math.abs(o.base - base) > 16 || Math.abs(o.centre - centre) > o.half + half);
     const base = [y - 9, y + 19].find(isFree); // a name that would cover another waits for a zoom
     if (base === undefined) continue;
+    room -= 2 * half;
     written.push({ centre, base, half });
     context.beginPath();
     context.roundRect(centre - half, base - 12, 2 * half, 16, 4);

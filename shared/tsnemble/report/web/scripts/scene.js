@@ -24,6 +24,6 @@ export function drawScene(canvas, { colouring, selection, row, theme }, { places
   const context = canvas.getContext("2d");
   context.putImageData(sheet.image, 0, 0);
   context.scale(ratio, ratio);
-  if (marks) drawMarks(context, marks, width, theme);
+  if (marks) drawMarks(context, marks, width, height, theme);
   if (row !== null) drawRing(context, places.x[row], places.y[row], radius + 4, theme);
 }
