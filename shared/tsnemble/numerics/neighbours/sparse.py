@@ -43,7 +43,8 @@ class Sparse(Geometric):
             return placed, np.zeros(len(counts))
         centring = self._metric == "correlation"
         # A row with no zeros may sit on a large offset, and centring it costs nothing.
-        placed.data -= np.repeat(placed.mean(axis=1) * (centring & (counts == width)), counts)
+        offsets = np.where(centring & (counts == width), (placed / width).sum(axis=1), 0)
+        placed.data -= np.repeat(offsets, counts)
         placed.data /= np.repeat(flat(abs(placed).max(axis=1)), counts)
         level = centring * placed.sum(axis=1) / np.sqrt(width)
         lengths = np.sqrt(self._own(placed) - level**2)
