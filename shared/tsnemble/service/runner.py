@@ -177,7 +177,7 @@ class _RecentWorkspace:
     _IDLE_SECONDS = 30
 
     def __init__(self) -> None:
-        self._kept: dict[str, Workspace] = {}
+        self._kept: dict[tuple[str, int], Workspace] = {}
         self._timer = threading.Timer(0, self._kept.clear)
 
     @contextmanager
@@ -189,11 +189,13 @@ class _RecentWorkspace:
             return Upload(job.store, job.record.dataset).genes
 
         self._timer.cancel()
-        work = self._kept.get(job.id) or Workspace(load_features, None, load_genes)
+        # A new revision reads the stored arrays again, and so finds any that were damaged.
+        key = job.id, job.revision
+        work = self._kept.get(key) or Workspace(load_features, None, load_genes)
         self._kept.clear()
         yield work
         if keep:
-            self._kept[job.id] = work
+            self._kept[key] = work
             self._timer = threading.Timer(self._IDLE_SECONDS, self._kept.clear)
             self._timer.daemon = True
             self._timer.start()
