@@ -100,7 +100,12 @@ def test_a_repeat_is_the_t_sne_of_its_own_rows_at_its_own_perplexity(method):
 def test_a_rare_group_is_still_judged():
     rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [400, 12, 7])
     data = rng.normal(size=(len(labels), 10)) + 20 * np.eye(3, 10)[labels]
-    assert fit(data, labels, n_repeats=8).groups["verdict"].tolist() == ["apart"] * 3
+    groups = fit(data, labels, n_repeats=8).groups
+    assert groups[["distinct", "apart_in_data"]].all(axis=None)
+    # The layout term narrows the gaps around such small islands.
+    assert set(groups["verdict"]) <= {"apart", "understated"}
+    plain = fit(data, labels, n_repeats=8, layout_weight=0).groups
+    assert plain["verdict"].tolist() == ["apart"] * 3
 
 
 @pytest.mark.parametrize(
