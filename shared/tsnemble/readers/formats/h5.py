@@ -13,10 +13,10 @@ from tsnemble.readers.source import Source
 
 def read(file: File, options: ReadOptions) -> Source:
     vet(file.path, min(file.limits.max_bytes, file.limits.max_memory))
-    with parsing("HDF5"), h5py.File(file.path, "r", locking=False) as root:
+    with parsing("HDF5"):
+        # It stays open, since a column or a gene is loaded only if it turns out to be wanted.
+        root = file.closing.enter_context(h5py.File(file.path, "r", locking=False))
         module = import_module(f"{__package__}.{layout_of(root)}")
-    # It stays open, since a column or a gene is loaded only if it turns out to be wanted.
-    root = file.closing.enter_context(h5py.File(file.path, "r", locking=False))
     source: Source = module.read(root, options, file.limits)
     return source
 
