@@ -21,7 +21,8 @@ PUBLIC = {
     name: getattr(package, name) for package in (tsnemble, tsnemble.sdk) for name in package.__all__
 }
 UNWRITTEN = pytest.mark.xfail(reason="its docstrings are being written")
-NAMES = [pytest.param(name, marks=UNWRITTEN) for name in PUBLIC]
+NAMES = [pytest.param(n, marks=[UNWRITTEN] * (n in ("Client", "Job", "read"))) for n in PUBLIC]
+INTERNAL = {"Result.read"}  # it takes the store's own objects
 
 
 def is_ours(thing):
@@ -31,7 +32,8 @@ def is_ours(thing):
 def methods(public):
     """Those that we wrote, and not what scikit-learn or `Exception` hands down."""
     members = inspect.getmembers(public, inspect.isroutine) if inspect.isclass(public) else []
-    return {name: member for name, member in members if name[0] != "_" and is_ours(member)}
+    ours = {name: member for name, member in members if name[0] != "_" and is_ours(member)}
+    return {name: member for name, member in ours.items() if member.__qualname__ not in INTERNAL}
 
 
 def section(thing, title):
@@ -55,7 +57,7 @@ def lacks(routine):
 
 
 def class_lacks(cls):
-    """A class that users are handed, and never call, marks that by having no `Args:`."""
+    """Users are handed a `Result` or a `Job`, and never construct one."""
     called = is_ours(cls.__init__) and cls.__name__ not in ("Result", "Job")
     missing = set(inspect.signature(cls).parameters) - explained(cls, "Args") if called else set()
     properties = inspect.getmembers(cls, lambda m: isinstance(m, property) and is_ours(m.fget))

@@ -1,4 +1,16 @@
-"""Run t-SNE many times, draw one consensus map, and see which parts of it hold."""
+"""Run t-SNE many times, draw one consensus map, and see which parts of it hold.
+
+`help()` on each of these names gives its parameters, its results and an example:
+
+    EnsembleTSNE    many maps, their consensus, and tests of the groups
+    TSNE            one map, in place of scikit-learn's
+    annotate        an ensemble on an AnnData, for scanpy
+    read            a file, read as the command line reads it
+    Result          the maps, verdicts, figures and report of a run
+    open_result     a result that was saved in a folder
+    Client          the same work on a server
+    InputError      bad data or parameters; like all of our errors, a TsnembleError
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

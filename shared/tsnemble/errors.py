@@ -2,11 +2,27 @@
 
 
 class TsnembleError(Exception):
-    """The base of every error that tsnemble raises on purpose."""
+    """The base of every error that tsnemble raises on purpose. `tsnemble.errors` has the others.
+
+    Example:
+        >>> import tsnemble
+        >>> try:
+        ...     tsnemble.open_result("no-such-folder")
+        ... except tsnemble.TsnembleError as error:
+        ...     print(type(error).__name__)
+        StoreError
+    """
 
 
 class InputError(TsnembleError, ValueError):
-    """The data or the parameters cannot give a map."""
+    """The data or the parameters cannot give a map. The message says why.
+
+    Example:
+        >>> from tsnemble import TSNE
+        >>> TSNE(perplexity=30).fit([[0, 1], [2, 3], [4, 5], [6, 7]])
+        Traceback (most recent call last):
+        tsnemble.errors.InputError: perplexity must be from 1 to 3 for 4 rows, but is 30.
+    """
 
 
 class DivergedError(InputError):

@@ -30,8 +30,8 @@ Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0, le=1000)] | Auto
 _LAYOUT_WEIGHT = (
-    "a number from 0 to 1,000, or auto: how strongly the overall layout follows the data's "
-    "distances; 0 is plain t-SNE, and auto is 0 under the classic schedule"
+    "a number from 0 to 1,000, or auto: how strongly distances between clusters follow the "
+    "data's; 0 is plain t-SNE; auto suits it to the data, and is 0 under the classic schedule"
 )
 _RECIPES = {"counts": "counts", "intensities": "arcsinh"}
 # These metrics ask whether values are zero or equal, which a recipe would destroy.
@@ -95,68 +95,82 @@ class MapParams(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     kind: ClassVar[Kind] = "embedding"
 
-    n_components: int = Field(2, ge=1, le=3, description="1, 2 or 3: the map's dimensions")
+    n_components: int = Field(
+        2, ge=1, le=3, description="1, 2 or 3: the number of dimensions of the map"
+    )
     perplexity: float | None = Field(
         None,
         ge=1,
-        description="a number from 1 to one less than the rows: about how many neighbours each "
-        "row attends to; by default 30, or less where the rows are few",
+        description="a number from 1 to one less than the rows: roughly how many neighbours each "
+        "row has; by default 30, or less with under 91 rows",
     )
     metric: MetricName = Field(
         "euclidean",
-        description="the name of a metric: euclidean, cosine, correlation, manhattan, "
-        "precomputed, or another of scikit-learn's",
+        description="the name of a metric: how distances between rows are measured, such as "
+        "euclidean, cosine, correlation, manhattan or another of scikit-learn's; precomputed if "
+        "the data is a distance matrix or a sparse neighbour graph",
     )
     init: Init = Field(
         "pca",
-        description="pca, random, spectral or an array: where a single map starts; "
-        "it has no effect on an ensemble, whose repeats each draw their own",
+        description="pca, random, spectral or an array: where a single map starts; an ensemble's "
+        "repeats ignore it",
     )
     alpha: Annotated[float, Field(ge=0, le=100)] | Auto = Field(
         1.0,
-        description="a number from 0 to 100, or auto to learn it: the kernel's tail weight; "
-        "1 is t-SNE",
+        description="a number from 0 to 100, or auto to learn it: the kernel's tail weight; 1 is "
+        "t-SNE, more gives tighter clusters, and less tears a trajectory less",
     )
     layout_weight: Weight = Field(0.0, description=_LAYOUT_WEIGHT)
     method: Literal["auto", "exact"] = Field(
-        "auto", description="auto or exact: the fastest accurate sums, or every pair"
+        "auto",
+        description="auto or exact: fast approximate forces, or every pair of rows, for small data",
     )
     schedule: Literal["auto", "classic"] = Field(
-        "auto", description="auto or classic: the tuned optimiser, or the articles' recipe"
+        "auto",
+        description="auto or classic: the fast optimiser, or the original t-SNE recipe, which "
+        "suits a few thousand rows at most",
     )
     early_exaggeration: Annotated[float, Field(ge=1)] | Auto = Field(
-        "auto", description="a number of 1 or more, or auto: the first factor on attraction"
+        "auto", description="a number of 1 or more, or auto: the factor on attraction at the start"
     )
     learning_rate: Positive | Auto = Field(
-        "auto", description="a positive number or auto: the step size, in scikit-learn's units"
+        "auto",
+        description="a positive number or auto: one step size for all points, in scikit-learn's "
+        "units; auto gives each point its own, which is faster",
     )
     max_iter: int | None = Field(
         None,
         ge=1,
-        description="a positive whole number: iterations; by default the schedule's",
+        description="a positive whole number: how many iterations to run; by default the schedule "
+        "decides",
     )
     preprocess: Preprocess = Field(
         "auto",
-        description="auto, none, counts, arcsinh or standardize: what is done to the values first; "
-        "auto is counts for the counts of a single-cell file, arcsinh for a raw FCS file, and "
-        "otherwise none",
+        description="auto, none, counts, arcsinh or standardize: what is done to the values "
+        "first; auto is counts (normalise, log, PCA) for raw counts in a single-cell file, "
+        "arcsinh for a raw FCS file, and otherwise none",
     )
     cofactor: Positive | None = Field(
         None,
         description="a positive number: c in arcsinh(x / c); by default the width of the noise "
-        "round zero, and at least 5",
+        "around zero, and at least 5",
     )
     pca_components: int | None = Field(
-        None, ge=1, description="a positive whole number: reduce the data to this many first"
+        None,
+        ge=1,
+        description="a positive whole number: reduce the data to this many principal components "
+        "first; by default 50 for counts, and otherwise no reduction",
     )
     random_state: int | None = Field(
         None,
         ge=0,
         lt=2**64,
-        description="a whole number from 0 to 2**64 - 1: the seed; by default one is drawn "
-        "and recorded",
+        description="a whole number from 0 to 2**64 - 1: the seed; by default one is drawn and "
+        "recorded",
     )
-    device: Literal["cpu", "cuda"] = Field("cpu", description="cpu or cuda: where to compute")
+    device: Literal["cpu", "cuda"] = Field(
+        "cpu", description="cpu or cuda: where to compute; this release has only cpu"
+    )
 
     @property
     def n_maps(self) -> int:

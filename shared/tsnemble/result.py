@@ -1,31 +1,29 @@
 """A finished run, read from its store. The same type comes from every interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tsnemble.csv_export import with_columns
 from tsnemble.distances import Distances
-from tsnemble.errors import InputError, StoreError
-from tsnemble.judging.judgement import Judgement
-from tsnemble.pipeline.opening import open_run, stored_columns, stored_feature_names
-from tsnemble.pipeline.tasks import last_task, repeat_name, task_name
+from tsnemble.docstrings import with_parameters
+from tsnemble.errors import InputError
+from tsnemble.pipeline.opening import open_run
 from tsnemble.report.result_data import (
     Map,
     ResultData,
     carried_columns,
     cluster_columns,
-    concluded,
     labelled_by,
 )
 from tsnemble.store.folder import Folder
 from tsnemble.store.location import store_in
-from tsnemble.store.run import INPUTS, UNFINISHED, Run
+from tsnemble.store.run import Run
+from tsnemble.stored_result import fields_of
+from tsnemble.stored_result import ids_of as ids_of
 from tsnemble.wording import quoted, quoted_list
 
 if TYPE_CHECKING:
@@ -36,135 +34,139 @@ if TYPE_CHECKING:
 
 
 class Result(ResultData):
-    """The maps of one run and what is known of them. Rows are in the input's order.
+    """The maps of one run, with their measures and verdicts. Rows are in the input's order.
+
+    It comes from `EnsembleTSNE.result_`, `annotate`, `open_result` or `Job.result`. Shapes are for
+    N rows, R repeats and d dimensions. docs/report.md explains every column of the tables. What a
+    single map or a run of release 0.1.0 does not have is None.
 
     Attributes:
-        maps: name → (N, d) array, each turned onto the first. A map that you gave is `compare`.
-        repeats: (R, N, d). A single map counts as its own one repeat.
-        sampled: (R, N), the rows that each repeat was optimised on. The others were then placed.
-        repeat_settings: for each repeat, its `seed`, `perplexity` and number of `rows`.
-        scales: the factor on each repeat's distances.
-        scores: for each map and repeat, its `cost` at its best scale, `recall`, `layout` (the
-            rank correlation of its distances with the data's) and `alpha`.
-        history: for each optimised map and repeat, `iteration`, `cost` and `alpha` at each epoch.
-        ids, labels: as given. Without ids, the rows are numbered from 0.
-        label_columns, shown: by name, every column of labels, and those that were carried along.
-        features: by name, the values of marker genes or channels. `open_result` has none.
-        neighbours: (N, k), each row's nearest in the data, which is what `judge` needs of it.
-        manifest: parameters, seeds, versions, the data's digest, and `notes` on reading the map.
-        faithfulness: per row, the share of its neighbours in the data that the main map keeps.
-        stability: per row, the share of its map neighbours that two repeats have in common.
-            A single map has none, nor `wander`, `turns` or `agreement`. Stable is not real.
-        wander: per row, how far its place varies among the repeats, in radii of the map.
-        turns: (R, d, d); `turns[r]` lays the centred `repeats[r]` on the main map.
-        agreement: how well the repeats agree, which is an outlier, and whether they are enough.
-        groups: a verdict and a sentence for each label. Empty without labels, or if continuous.
-        pairs: for each two groups that are neighbours, their `relation`, `p_value` and `support`.
-        markers: each group's top features by effect size, or None if the data was not at hand.
-        clusters: per row, the cluster found in the data: 0 is the largest, and −1 is none.
-        cluster_levels: (L, N), `clusters` and then ever coarser groupings of them.
-        between: per row, from 0 to 1, how far it lies between two clusters, as a doublet does.
-        cluster_tables: if no label names a group, the clusters' `groups`, `pairs` and `markers`.
+        groups: a table with a `verdict` and a `sentence` for each label. Empty without labels.
+        pairs: a table of the `relation`, `p_value` and `support` of each two neighbouring groups.
+        markers: a table of each group's top features by effect size, if the data was at hand.
+        clusters: (N,), the cluster found for each row without labels. 0 is the largest, −1 none.
+        cluster_levels: (levels, N), `clusters` and then up to three coarser groupings of them.
+        cluster_tables: without labels, the clusters' own `groups`, `pairs` and `markers`.
+        stability: (N,), the share of a row's map neighbours that two repeats have in common.
+        faithfulness: (N,), the share of a row's neighbours in the data that the main map keeps.
+        wander: (N,), how far a row's place varies among the repeats, in radii of the map.
+        between: (N,), from 0 to 1, how far a row lies between two clusters, as a doublet does.
+        agreement: how well the repeats agree, which are outliers, and whether there are enough.
+        maps: (N, d) arrays by name, rotated to match: `consensus`, `best`, `best_refined`,
+            `spectral`, `classical_mds` and `metric_mds`, or a single map's `embedding`. Your own
+            map is `compare`.
+        scores: a table of each map's and repeat's `cost` (KL divergence), `recall` (mean
+            faithfulness), `layout` (rank correlation of its distances with the data's) and `alpha`.
+        history: for each optimised map, a table of `cost` and `alpha` every 50 iterations.
+        repeats: (R, N, d), the repeats' maps. A single map is its own one repeat.
+        repeat_settings: a table of each repeat's `seed`, `perplexity` and number of `rows`.
+        sampled: (R, N), true for the rows that a repeat was optimised on. The rest were placed.
+        scales: (R,), the factor on each repeat's distances in `distances`.
+        turns: (R, d, d). `turns[r]` lays the centred `repeats[r]` over the main map.
+        neighbours: (N, k), each row's nearest rows in the data.
+        ids: (N,), the rows' names. Without any, the rows are numbered from 0.
+        labels: (N,), the first column of labels, which `groups` and `pairs` are about.
+        labels_are_clusters: whether `labels` are the found clusters, as after `judge(clusters)`.
+        label_columns: every column of labels, by name.
+        further_tables: the tables on the other columns of labels. See `labelled_by`.
+        shown: the columns and genes that `show` asked for, by name.
+        features: the values of marker genes or channels, by name. A stored result has none.
+        feature_names: the names of the data's columns, if it had any.
+        manifest: the parameters, seeds, versions, the data's checksum, and `notes` on the run.
 
-    A result of release 0.1.0 has None for these last six, until it is judged again.
+    Example:
+        >>> import pandas as pd
+        >>> from sklearn.datasets import load_iris
+        >>> from tsnemble import EnsembleTSNE
+        >>> iris = load_iris(as_frame=True)
+        >>> labels = pd.DataFrame({"species": iris.target_names[iris.target], "day": [1, 2] * 75})
+        >>> result = EnsembleTSNE(n_repeats=4, random_state=0).fit(iris.data, labels).result_
+        >>> result.groups["distinct"].to_dict()
+        {'setosa': True, 'versicolor': False, 'virginica': False}
     """
 
     @classmethod
     def read(cls, run: Run) -> "Result":
-        """Read a run whole, at its latest finished revision."""
-        done = run.done()
-        finished = [r for r in run.revisions() if r <= run.plan.revision and last_task(r) in done]
-        if not finished:
-            raise StoreError(UNFINISHED)
-        run = run.at(finished[-1])
-        plan = run.plan
-        summary = run.output(task_name("summary", plan.size))
-        maps, facts = dict(summary.arrays), dict(summary.facts["maps"])
-        if plan.compare:
-            compared = run.output(task_name("comparison", plan.size, plan.compare))
-            maps["compare"], facts["compare"] = compared.arrays["map"], compared.facts
-        table = pd.DataFrame.from_dict(facts, orient="index").rename_axis("map")
-        table = table.loc[list(dict.fromkeys([*maps, *facts]))]
-        repeats = list(run.folder.each(run.output, map(repeat_name, range(plan.size))))
-        settings = pd.DataFrame(map(vars, plan.members)).rename_axis("repeat")
-        judgement = Judgement.read(run.output(last_task(plan.revision)))
-        searched, names = run.output("neighbours"), stored_feature_names(run)
-        per_row: dict[str, Any] = dict(run.output(task_name("measures", plan.size)).arrays)
-        if "clusters" in done:  # release 0.1.0 found none
-            per_row |= run.output("clusters").arrays
-        return cls(
-            maps=maps,
-            repeats=np.stack([repeat.arrays["map"] for repeat in repeats]),
-            sampled=np.stack([repeat.arrays["sampled"] for repeat in repeats]),
-            repeat_settings=settings[["seed", "perplexity", "rows"]],
-            scales=np.array(summary.facts.get("scales", [1.0])),
-            scores=table.reindex(columns=["cost", "recall", "layout", "alpha"]).astype(float),
-            history={
-                name: pd.DataFrame(rows, columns=["iteration", "cost", "alpha"]).astype(
-                    {"iteration": int}
-                )
-                for name, rows in table["history"].dropna().items()
-            },
-            ids=ids_of(run),
-            label_columns=stored_columns(run, "labels"),
-            shown=stored_columns(run, "shown"),
-            feature_names=names,
-            neighbours=searched.arrays.get("nearest"),
-            manifest=run.manifest
-            | {
-                "params": run.params.model_dump(),
-                "data": run.manifest["data"] | _of_the_data(plan.reading, searched.facts, names),
-                "seeds": [member.seed for member in plan.members],
-                "notes": summary.facts["notes"],
-                "layout_weight": summary.facts["layout_weight"],
-                "criteria": judgement.criteria,
-            },
-            **concluded(judgement, of_labels=not judgement.of_clusters),
-            **per_row,
-        )
+        """For the package's own use. `open_result` reads a folder."""
+        return cls(**fields_of(run))
 
+    @with_parameters()
     def judge(self, labels: Any, n_jobs: int | None = None, *, data: Any = None) -> "Result":
-        """A result with the same maps, and verdicts on these labels.
+        """Test other labels against the same maps, which are not computed again.
 
         Args:
-            labels: one for each row, or a frame of several columns; a pandas index is matched to
-                `ids`. A missing label puts its row in no group. So does −1 in `clusters` or in
-                a level of `cluster_levels`.
-            n_jobs: the most threads to use; by default every core.
-            data: the rows that were mapped. Only `markers` needs them, and is None without.
+            labels: one for each row, or a frame of several columns. A pandas index is matched to
+                `ids`. A missing label puts its row in no group, and so does −1 in `clusters`.
+            {n_jobs}
+            data: the rows that were mapped. Without them, `markers` is None.
+
+        Returns:
+            A new result, whose `groups`, `pairs` and `markers` are about these labels.
+
+        Example:
+            >>> result.judge(result.clusters).groups["rows"].tolist()
+            [100, 50]
         """
         from tsnemble.rejudging import judged  # numba is slow to load
 
         return judged(self, labels, data, n_jobs)
 
     def labelled_by(self, column: str) -> "Result":
-        """The result with this one of its `label_columns`, and the verdicts that it was given."""
+        """Switch to another of the label columns that were judged.
+
+        Args:
+            column: a name in `label_columns`.
+
+        Returns:
+            A new result, whose `labels`, `groups`, `pairs` and `markers` are that column's.
+
+        Example:
+            >>> result.labelled_by("day").groups["verdict"].tolist()
+            ['mixed', 'mixed']
+        """
         if column not in self.label_columns:
             names = quoted_list(list(self.label_columns))
             raise InputError(f"There are no labels called {quoted(column)}; there are {names}.")
         return labelled_by(self, column)
 
+    @with_parameters()
     def place(self, new: Any, data: Any, n_jobs: int | None = None) -> pd.DataFrame:
-        """New rows on the main map, as `placed.csv` has them: `id`, the axes and `novelty`.
+        """Put new rows on the main map, which does not move.
 
         Args:
             new: the rows to place. Named columns are matched by name.
-            data: the rows that were mapped, which the result does not hold.
-            n_jobs: the most threads to use; by default every core.
+            data: the rows that were mapped, which a result does not keep.
+            {n_jobs}
+
+        Returns:
+            The table of `placed.csv`. `EnsembleTSNE.novelty` explains its `novelty`.
+
+        Example:
+            >>> list(result.place(iris.data[:5] + 0.05, iris.data))
+            ['id', 'x', 'y', 'novelty']
         """
         from tsnemble.placing import placed  # numba is slow to load
 
         return placed(self, new, data, n_jobs)
 
+    @with_parameters()
     def with_markers(
         self, features: Any, names: Sequence[str] = (), n_jobs: int | None = None
     ) -> "Result":
-        """A result whose markers are among other features, such as the genes behind components.
+        """Find markers among other features, such as the genes behind principal components.
 
         Args:
-            features: a matrix or a data frame, with the result's rows in their order.
-            names: of its columns; by default a data frame's own.
-            n_jobs: the most threads to use; by default every core.
+            features: a matrix or a frame, with the result's rows in their order.
+            names: the names of its columns; by default a frame's own.
+            {n_jobs}
+
+        Returns:
+            A new result, with these features in `markers`.
+
+        Example:
+            >>> markers = result.with_markers(iris.data.filter(like="sepal")).markers
+            >>> markers.query("label == 'setosa'")["feature"].iloc[0]
+            'sepal width (cm)'
         """
         from tsnemble.rejudging import with_markers
 
@@ -172,16 +174,28 @@ class Result(ResultData):
 
     @property
     def embedding(self) -> Map:
-        """The main map: the consensus, or the single map."""
+        """(N, d), the main map: the consensus, or the single map."""
         return next(iter(self.maps.values()))
 
     @property
     def distances(self) -> Distances:
+        """(N, N), the repeats' median (or mean) distances. Only what you index is computed."""
         statistic = self.manifest["params"].get("statistic", "median")
         return Distances(self.repeats, self.scales, statistic)
 
     def to_frame(self, name: str | None = None) -> pd.DataFrame:
-        """A map as `embedding.csv` has it: `id`, its axes, `stability`, `label`, and the rest."""
+        """Gather a map and all that is known of each row in one table.
+
+        Args:
+            name: a name in `maps`; by default the main map.
+
+        Returns:
+            The table of `embedding.csv`: ids, coordinates, labels, clusters and measures.
+
+        Example:
+            >>> list(result.to_frame())[:5]
+            ['id', 'x', 'y', 'stability', 'label']
+        """
         y = self.maps[name] if name else self.embedding
         columns = {
             "id": self.ids,
@@ -196,7 +210,15 @@ class Result(ResultData):
         return with_columns(columns, carried_columns(self))
 
     def findings(self) -> list[str]:
-        """What the report opens with, in plain words."""
+        """Summarise the result in plain words.
+
+        Returns:
+            The paragraphs that the report opens with.
+
+        Example:
+            >>> print(result.findings()[0])
+            1 of 3 groups is distinct in the data, and it stands apart. ...
+        """
         from tsnemble.report.findings import findings
 
         return [f"{finding.headline} {finding.detail}" for finding in findings(self)]
@@ -210,24 +232,36 @@ class Result(ResultData):
         palette: "Palette" = None,
         size: float | None = None,
     ) -> "Figure":
-        """A matplotlib figure, whose `savefig` writes a PDF or an SVG with editable text.
+        """Draw a map, or several side by side.
 
         Args:
-            what: `map` (the main one), `maps` (side by side), `repeats`, `history` (cost and α),
-                or a name in `maps`.
-            color: `label`, `cluster`, `stability` or another column of `to_frame()`, a name in
-                `features`, or one value for each row; a pandas index is matched to `ids`. By
-                default, the labels, or else the clusters.
-            ax: the axes to draw one map on, with its key beside them.
-            palette: a colour map or its name, a list of colours, or a colour for each label.
-            size: the area of a point, as in `scatter`.
+            what: "map" (the main one), a name in `maps`, "maps", "repeats", or "history".
+            color: a column of `to_frame()` such as "cluster" or "stability", a name in `features`,
+                or one value for each row. By default, the labels or else the clusters.
+            ax: the matplotlib axes to draw one map on.
+            palette: a colour map or its name, a list of colours, or a dict from label to colour.
+            size: the area of a point, as in matplotlib's `scatter`.
+
+        Returns:
+            A matplotlib figure. Saved as PDF or SVG, its text stays editable.
+
+        Example:
+            >>> result.plot(color="stability").savefig("stability.pdf")
         """
         from tsnemble.report.figures import plot  # matplotlib is slow to load
 
         return plot(self, what, color, ax, palette, size)
 
     def report_html(self) -> str:
-        """The report: one page that needs no network."""
+        """Make the interactive report.
+
+        Returns:
+            One HTML page that needs no network.
+
+        Example:
+            >>> with open("report.html", "w", encoding="utf-8") as page:
+            ...     print(result.report_html(), file=page)
+        """
         from tsnemble.report.web.page import report_html
 
         return report_html(self)
@@ -243,30 +277,23 @@ class Result(ResultData):
         return f"<tsnemble.Result: {kind}, {rows:,} rows in {dims}-D>"
 
 
-def ids_of(run: Run) -> NDArray[Any]:
-    """Without ids, the rows are numbered from 0."""
-    named = "ids" in run.marker(INPUTS)["arrays"]
-    return np.asarray(run.array(INPUTS, "ids")) if named else np.arange(run.shape[0])
-
-
-def _of_the_data(
-    reading: Sequence[str], facts: Mapping[str, Any], names: Sequence[str]
-) -> dict[str, Any]:
-    """The manifest's account of it. `facts` are the search's, which 0.1.0 did not keep."""
-    done = facts.get("preprocessing", "")
-    dominant = [
-        quoted(names[i]) if names else f"column {i} (counting from 0)"
-        for i in facts.get("dominant", ())
-    ]
-    return {
-        "reading": [*reading, *filter(None, [done])],
-        "preprocessing": done,
-        "dominant": dominant,
-    }
-
-
 def open_result(path: str | Path) -> Result:
-    """Read the folder that the command line wrote, or the `result.zarr` in it."""
+    """Read a finished run.
+
+    Args:
+        path: the folder that the command line, `store=` or `Job.download` wrote, or the
+            `result.zarr` in it.
+
+    Returns:
+        Its `Result`.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from tsnemble import EnsembleTSNE, open_result
+        >>> model = EnsembleTSNE(n_repeats=2, store="run1").fit(load_iris().data)
+        >>> open_result("run1")
+        <tsnemble.Result: ensemble of 2 repeats, 150 rows in 2-D>
+    """
     if "://" in str(path):
         return Result.read(open_run(Folder.at(path)))
     store = store_in(path)

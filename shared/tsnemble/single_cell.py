@@ -40,22 +40,37 @@ def annotate(
     server: str | None = None,
     **params: Any,
 ) -> Result:
-    """Run an ensemble on `adata`, so that `sc.pl.embedding(adata, "tsnemble")` draws its consensus.
+    """Run an ensemble on an AnnData, and write the outcome where scanpy looks for it.
 
-    The map goes to `obsm["X_tsnemble"]`. `obs` gets the found clusters as `tsnemble_cluster`, the
-    verdict on each cell's group as `tsnemble_verdict`, and its measures as `tsnemble_stability` and
-    so on. `uns["tsnemble"]` gets the parameters and the tables of `groups` (or, without labels,
-    `clusters`), `pairs` and `markers`. The markers are genes, from `raw` if it is there.
+    `obsm["X_tsnemble"]` gets the consensus map, which `sc.pl.embedding(adata, "tsnemble")` draws.
+    `obs` gets `tsnemble_cluster`, the verdict on each cell's group as `tsnemble_verdict`, and its
+    measures as `tsnemble_stability` and so on. `uns["tsnemble"]` gets the parameters and the tables
+    `groups` (without labels, `clusters`), `pairs` and `markers`. The markers are genes, from `raw`
+    if it is there, even when principal components are mapped.
 
     Args:
-        use_rep: `X`, a layer, or a key of `obsm` or `obsp`; by default `X_pca` if it is there,
-            else `X`. Whole counts are preprocessed, unless `preprocess="none"`.
+        adata: the cells. It is changed in place.
+        use_rep: what to map: "X", a layer, or a key of `obsm` or `obsp`. By default it is "X_pca"
+            if that is there, and else "X". Raw counts are normalised unless `preprocess="none"`.
         labels: the columns of `obs` whose groups get verdicts. They never influence the map.
-        show: columns of `obs` or genes, to carry into the result's frame and report.
-        compare: another map of these cells, or its key in `obsm`, to score beside ours.
-        key_added: what stands for `tsnemble` in the keys above.
-        server: the URL of a tsnemble service that is to do the work.
-        params: those of `EnsembleTSNE`.
+        show: columns of `obs` or genes, to carry into the result's table and report.
+        compare: another map of these cells, or its key in `obsm`, to score beside the consensus.
+        key_added: the word to use in place of "tsnemble" in the keys above.
+        server: the URL of a tsnemble server that is to do the work.
+        **params: those of `EnsembleTSNE`.
+
+    Returns:
+        The `Result`.
+
+    Example:
+        >>> import scanpy as sc
+        >>> import tsnemble
+        >>> adata = sc.datasets.pbmc68k_reduced()
+        >>> result = tsnemble.annotate(adata, labels="bulk_labels", n_repeats=4, random_state=0)
+        >>> adata.obsm["X_tsnemble"].shape
+        (700, 2)
+        >>> result.groups.loc["CD19+ B", "verdict"]
+        'apart'
     """
     if not isinstance(adata.obs, pd.DataFrame) or (adata.isbacked and adata.is_view):
         raise InputError(
