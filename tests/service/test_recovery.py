@@ -22,8 +22,8 @@ from tsnemble.sdk.models import EnsembleRequest
 from tsnemble.service import sweeper
 from tsnemble.service.admission import extend, submit
 from tsnemble.service.broker import CeleryQueue
-from tsnemble.service.datasets import ReceivedFile, ingest
 from tsnemble.service.dispatch import advance
+from tsnemble.service.ingestion import ReceivedFile, ingest
 from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings

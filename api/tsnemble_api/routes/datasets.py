@@ -1,35 +1,48 @@
 """Uploading, listing and removing data."""
 
+import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tsnemble.errors import InputError, StoreError
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DatasetInfo, DatasetPage
+from tsnemble.service import datasets
 from tsnemble.service.child import ChildLost
-from tsnemble.service.datasets import ReceivedFile, Upload, ingest, remove_dataset
+from tsnemble.service.datasets import Upload
+from tsnemble.service.ingestion import ReceivedFile, UploadKey, ingest
 from tsnemble.store.records import new_id
-from tsnemble_api.backend import Scratch, TheBackend
+from tsnemble_api.backend import Backend, Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdInPath, Paged, options_in, saved
+from tsnemble_api.routes.common import (
+    BlankForm,
+    IdempotencyKey,
+    IdInPath,
+    Paged,
+    name_of,
+    options_in,
+    saved,
+)
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
+_BEING_READ: dict[str, tuple[UploadKey, asyncio.Task[DatasetInfo]]] = {}
 
-class UploadForm(ReadOptions):
+
+class UploadForm(BlankForm, ReadOptions):
     file: UploadFile = Field(
         description="the data, in any format that the command line reads; a folder as a zip"
     )
     labels_file: UploadFile | None = Field(None, description="take the labels from this table")
-    reading: list[Annotated[str, Field(max_length=4000)]] = Field(
-        [],
-        max_length=100,
-        description="from a client that has read the user's file itself: what it found",
-    )
     for_one_job: bool = Field(False, description="remove the dataset when its job is deleted")
+    # What a client of release 0.1.0 found, having read the user's file itself.
+    reading: SkipJsonSchema[list[Annotated[str, Field(max_length=4000)]]] = Field(
+        [], max_length=100
+    )
 
 
 @router.post("", status_code=201, responses=documented(400, 413, 507))
@@ -39,25 +52,53 @@ async def upload_dataset(
     scratch: Scratch,
     request: Request,
     response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> DatasetInfo:
     """Read a file into the store, and say what was read."""
-    name = (form.file.filename or "upload")[:200]
-    options = options_in(form)
     path = await saved(form.file, scratch / "data")
     labels = await saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
-    file = ReceivedFile(path, name, options, labels, tuple(form.reading), form.for_one_job)
+    reading = tuple(filter(None, form.reading))
+    file = ReceivedFile(
+        path, name_of(form.file), options_in(form), labels, reading, form.for_one_job
+    )
+    if idempotency_key:
+        key = await run_in_threadpool(UploadKey.of, idempotency_key, file)
+        dataset = await _read_once(backend, file, key)
+    else:
+        dataset = await _read(backend, file)
+    request.state.dataset = dataset.id
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+async def _read_once(backend: Backend, file: ReceivedFile, key: UploadKey) -> DatasetInfo:
+    """A retry waits for the try that is being read. Its own reading would be cut off as well."""
+
+    async def read() -> DatasetInfo:
+        try:
+            if earlier := await run_in_threadpool(key.dataset, backend.store):
+                return earlier
+            return await run_in_threadpool(key.settle, backend.store, await _read(backend, file))
+        finally:
+            del _BEING_READ[key.name]
+
+    if key.name not in _BEING_READ:
+        _BEING_READ[key.name] = key, asyncio.create_task(read())
+    first, reading = _BEING_READ[key.name]
+    key.check_same(first.request)
+    return await reading
+
+
+async def _read(backend: Backend, file: ReceivedFile) -> DatasetInfo:
     id = new_id()
     try:
-        dataset = await backend.readers.call(ingest, backend.settings, id, file)
+        return await backend.readers.call(ingest, backend.settings, id, file)
     except (ChildLost, StoreError) as error:
         await run_in_threadpool(backend.store.check)  # a lost store is worth another try
-        await run_in_threadpool(remove_dataset, backend.store, id)
+        await run_in_threadpool(datasets.remove_dataset, backend.store, id)
         if isinstance(error, ChildLost):
             raise InputError(f"The file cannot be read. {error}") from None
         raise HTTPException(507, str(error)) from None
-    request.state.dataset = id
-    response.headers["Location"] = f"{router.prefix}/{id}"
-    return dataset
 
 
 @router.get("")
@@ -74,6 +115,10 @@ def get_dataset(dataset: IdInPath, backend: TheBackend) -> DatasetInfo:
 
 
 @router.delete("/{dataset}", status_code=204, responses=documented(404, 409))
-def delete_dataset(dataset: IdInPath, backend: TheBackend) -> None:
+def delete_dataset(
+    dataset: IdInPath,
+    backend: TheBackend,
+    if_unused: Annotated[bool, Query(description="Refuse if any job has been run on it.")] = False,
+) -> None:
     """Refused while a job on it is unfinished. Finished jobs keep their results."""
-    Upload(backend.store, dataset).delete()
+    datasets.delete_dataset(backend.store, dataset, if_unused)

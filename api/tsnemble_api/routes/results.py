@@ -11,11 +11,11 @@ from pydantic import Field
 from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import DistanceRows, MapPoints, PlacedRows
 from tsnemble.service import exports, placement
-from tsnemble.service.datasets import ReceivedFile
 from tsnemble.service.exports import Format
+from tsnemble.service.ingestion import ReceivedFile
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdInPath, options_in, saved
+from tsnemble_api.routes.common import BlankForm, IdInPath, name_of, options_in, saved
 
 router = APIRouter(prefix="/v1/jobs/{job}", tags=["results"], responses=documented(404, 409))
 
@@ -100,7 +100,7 @@ async def get_distances(
     return await download(format, exports.write_distances, start, stop, format)
 
 
-class PlaceForm(ReadOptions):
+class PlaceForm(BlankForm, ReadOptions):
     file: UploadFile = Field(description="the new rows, in any format that an upload takes")
 
 
@@ -112,7 +112,7 @@ async def place_rows(
 ) -> FileResponse:
     """Place new rows on the job's main map, and give each its novelty. Nothing is stored."""
     path = await saved(form.file, download.scratch / "data")
-    file = ReceivedFile(path, (form.file.filename or "upload")[:200], options_in(form))
+    file = ReceivedFile(path, name_of(form.file), options_in(form))
     kind = "csv" if format == "csv" else "json"
     return await download(kind, placement.write_placed, download.backend.settings, file, kind)
 

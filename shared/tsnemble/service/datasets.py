@@ -1,9 +1,16 @@
-"""Uploaded data: read once, and kept as arrays that any worker can load."""
+"""Uploaded data, kept as arrays that any worker can load.
 
+Beside its arrays in data/<id>/, a dataset may have three small objects:
+
+    used        a job has been submitted on it
+    deleting    a request to delete it is under way
+    key         the name of the record of the Idempotency-Key that it was uploaded with
+"""
+
+import math
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -11,26 +18,14 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from tsnemble.dataset import Columns, Genes, Matrix
-from tsnemble.dataset.names import column_keys, columns_in
+from tsnemble.dataset.names import columns_in
 from tsnemble.dataset.schema import Schema
-from tsnemble.errors import ConflictError, CorruptError, NotFoundError
-from tsnemble.readers.options import ReadOptions
-from tsnemble.service.catalogue import Catalogue, StoredDataset, open_store
-from tsnemble.service.settings import Settings
+from tsnemble.errors import ConflictError, CorruptError, NotFoundError, StoreError
+from tsnemble.service.catalogue import Catalogue
 
-_CSR = ("data", "indices", "indptr")
-
-
-@dataclass(frozen=True)
-class ReceivedFile:
-    """A user's file, with what its sender said of it."""
-
-    path: Path
-    name: str
-    options: ReadOptions = field(default_factory=ReadOptions)
-    labels_file: Path | None = None
-    reading: tuple[str, ...] = ()
-    for_one_job: bool = False
+CSR = ("data", "indices", "indptr")
+USED, DELETING, KEY = "used", "deleting", "key"
+_BLOCK_BYTES = 2**26  # an array that is larger is not held in memory
 
 
 class Upload:
@@ -87,88 +82,101 @@ class Upload:
     def fewest_entries(self) -> int | None:
         return int(np.diff(self._array("indptr")).min()) if "indptr" in self.info.arrays else None
 
-    def delete(self) -> None:
+    @property
+    def resident_bytes(self) -> int:
+        """The memory that `features` takes: that of a few blocks, however large it is."""
+        return min(self.info.n_bytes, 4 * _BLOCK_BYTES)
+
+    def claim(self) -> None:
+        """Keep the dataset for a job whose record has been written, or raise if it is too late.
+
+        A job and a deletion each announce themselves before they look for the other, so at least
+        one of them gives way.
+        """
         store, id = self._store, self.info.id
-        for job in store.active_jobs():
-            if (record := store.jobs.read(job)) and record.dataset == id:
-                raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
-        remove_dataset(store, id)
+        (folder := store.data / id).write(USED, b"")
+        if folder.read(DELETING) is not None:
+            raise ConflictError(f"Dataset {id} is being deleted.")
+        if store.datasets.folder.read(id) is None:
+            folder.remove_all()
+            raise store.absent("dataset", id)
 
     def _matrix(self, prefix: str, shape: tuple[int, int]) -> Matrix:
         if f"{prefix}features" in self.info.arrays:
-            return self._array(f"{prefix}features")
-        return scipy.sparse.csr_array(tuple(self._array(prefix + part) for part in _CSR), shape)
+            return self._mapped(f"{prefix}features")
+        return scipy.sparse.csr_array(tuple(self._mapped(prefix + part) for part in CSR), shape)
+
+    def _mapped(self, name: str) -> NDArray[Any]:
+        """A large array goes block by block into a scratch file, which is then memory-mapped.
+
+        The system can drop its pages when memory is short, and frees the file with the last view.
+        """
+        like = self._array(name, slice(0))
+        step = max(1, _BLOCK_BYTES // (like.itemsize * math.prod(like.shape[1:])))
+        if len(block := self._array(name, slice(step))) < step:
+            return block
+        try:
+            with TemporaryFile(prefix="tsnemble-") as scratch:
+                rows = 0
+                while len(block):
+                    scratch.write(block.data)  # through the map, a full disk would be a crash
+                    rows += len(block)
+                    block = self._array(name, slice(rows, rows + step))
+                scratch.flush()
+                # Writable, since numba compiles a kernel anew for a read-only array.
+                return np.asarray(np.memmap(scratch, like.dtype, shape=(rows, *like.shape[1:])))
+        except OSError as error:
+            raise StoreError(f"The data cannot be copied to TMPDIR: {error}.") from error
 
     def _columns(self, role: str, names: tuple[str, ...] | None) -> Columns:
         arrays = {key: self._array(key) for key in self.info.arrays if key.startswith(role)}
         return columns_in(arrays, names, role)
 
-    def _array(self, name: str) -> NDArray[Any]:
-        return np.asarray((self._store.data / self.info.id).read_array(name))
+    def _array(self, name: str, rows: slice = slice(None)) -> NDArray[Any]:
+        store, id = self._store, self.info.id
+        try:
+            return np.asarray((store.data / id).read_array(name, rows))
+        except CorruptError:
+            if store.datasets.folder.read(id) is None:  # deleted just now
+                raise store.absent("dataset", id) from None
+            raise
 
 
-def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
-    """Read a user's file into the store. This holds the data in memory: call it in a `Child`."""
-    from tsnemble.readers.read import read_dataset
-
-    dataset = read_dataset(
-        file.path,
-        file.options,
-        labels_file=file.labels_file,
-        name=file.name,
-        limits=settings.file_limits,
-    )
-    x = dataset.features
-    matrix = _parts(x, "")
-    arrays = matrix | ({} if dataset.ids is None else {"ids": dataset.ids})
-    if dataset.feature_names:
-        arrays["feature_names"] = np.array(dataset.feature_names, object)
-    if (genes := dataset.load_genes and dataset.load_genes()) and genes.names:
-        arrays |= _parts(genes.matrix, "gene_") | {"gene_names": np.array(genes.names, object)}
-    for role, columns in (("labels", dataset.label_columns), ("shown", dataset.shown)):
-        arrays.update(zip(column_keys(role, len(columns)), columns.values(), strict=True))
-    # A client of release 0.1.0 sends its own reading with an array, which is mapped as it is given.
-    objection = "" if file.reading else dataset.objection
-    record = StoredDataset(
-        id=id,
-        name=file.name,
-        created=datetime.now(UTC),
-        rows=dataset.shape[0],
-        features=dataset.shape[1],
-        reading=file.reading or (*dataset.reading, *filter(None, [objection])),
-        digest=dataset.digest,
-        duplicate_rows=dataset.duplicate_rows,
-        values=dataset.values,
-        objection=objection,
-        labels=tuple(dataset.label_columns),
-        shown=tuple(dataset.shown),
-        may_be=Schema.of(dataset).may_be,
-        arrays=list(arrays),
-        n_values=x.size,
-        n_bytes=sum(part.nbytes for part in matrix.values()),
-        for_one_job=file.for_one_job,
-    )
-    store = open_store(settings.store)
-    store.check()
-    (store.data / id).write_arrays(arrays)
-    store.datasets.write(id, record)
-    return record
+def delete_dataset(store: Catalogue, id: str, if_unused: bool = False) -> None:
+    """Remove a dataset, even a damaged one, unless an unfinished job needs it."""
+    if store.datasets.folder.read(id) is None:
+        raise store.absent("dataset", id)
+    folder = store.data / id
+    _check_unneeded(store, id, if_unused)  # so that a refusal turns no job away
+    with suppress(StoreError):  # on a full disk, deleting must still work
+        folder.write(DELETING, b"")
+    try:
+        _check_unneeded(store, id, if_unused)
+    except (ConflictError, StoreError):
+        folder.remove(DELETING)
+        raise
+    remove_dataset(store, id)
 
 
-def _parts(matrix: Matrix, prefix: str) -> dict[str, NDArray[Any]]:
-    if isinstance(matrix, np.ndarray):
-        return {f"{prefix}features": matrix}
-    return {prefix + part: getattr(matrix, part) for part in _CSR}
+def _check_unneeded(store: Catalogue, id: str, if_unused: bool) -> None:
+    for job in store.active_jobs():
+        with suppress(CorruptError):  # such a job will never run
+            if (record := store.jobs.read(job)) and record.dataset == id:
+                raise ConflictError(f"Job {job} still needs this dataset: wait, or cancel it.")
+    if if_unused and (store.data / id).read(USED) is not None:
+        raise ConflictError("A job has been run on this dataset.")
 
 
 def release_dataset(store: Catalogue, id: str) -> None:
     """A job on it is gone. Remove it if it was sent for that job, and no other needs it."""
     with suppress(NotFoundError, ConflictError, CorruptError):
-        if (upload := Upload(store, id)).info.for_one_job:
-            upload.delete()
+        if Upload(store, id).info.for_one_job:
+            delete_dataset(store, id)
 
 
 def remove_dataset(store: Catalogue, id: str) -> None:
     """Remove a dataset, or as much of one as was written."""
+    if key := (store.data / id).read(KEY):
+        store.keys.folder.remove(key.decode())
     store.datasets.folder.remove(id)
     (store.data / id).remove_all()

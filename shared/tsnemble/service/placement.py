@@ -4,8 +4,9 @@ from pathlib import Path
 
 from tsnemble.csv_export import write_csv
 from tsnemble.errors import ConflictError, NotFoundError
-from tsnemble.service.datasets import ReceivedFile, Upload
+from tsnemble.service.datasets import Upload
 from tsnemble.service.exports import Format, finished_result, write_json
+from tsnemble.service.ingestion import ReceivedFile
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
 
