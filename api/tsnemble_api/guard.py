@@ -1,18 +1,19 @@
 """Who may ask, and how much they may send. It is decided before any of a body is read."""
 
 import re
-import secrets
 
 from fastapi import Request, Response
-from pydantic import SecretStr
+from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tsnemble.sdk.connection import is_loopback
 from tsnemble.service.settings import Settings
+from tsnemble_api.links import relative
 from tsnemble_api.peers import Peers
 from tsnemble_api.problems import problem
+from tsnemble_api.sessions import Sessions
 
 _OPEN = ("/", "/healthz", "/readyz", "/v1/service", "/docs", "/openapi.json")  # none holds data
 _OPEN_FOLDERS = ("/page/", "/swagger/")
@@ -29,8 +30,8 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings, self._peers = app, settings, Peers()
+    def __init__(self, app: ASGIApp, settings: Settings, sessions: Sessions | None) -> None:
+        self._app, self._settings, self._sessions, self._peers = app, settings, sessions, Peers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -38,13 +39,15 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
-                    MutableHeaders(scope=message).setdefault(name, value)
+                    headers.setdefault(name, value)
+                if "location" in headers:
+                    headers["location"] = relative(headers["location"], scope["path"])
             await send(message)
 
-        request = Request(scope)
-        token = self._settings.token
-        refusal = _stranger(request, token) if token else await self._outsider(request)
+        request, sessions = Request(scope), self._sessions
+        refusal = _stranger(request, sessions) if sessions else await self._outsider(request)
         app = refusal or self._app
         await app(scope, self._limited(request, receive), send_with_headers)
         return None
@@ -93,12 +96,12 @@ class Guard:
         return counted
 
 
-def _stranger(request: Request, token: SecretStr) -> Response | None:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    wanted = token.get_secret_value().encode()
-    if scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), wanted):
+def _stranger(request: Request, sessions: Sessions) -> Response | None:
+    path = request.scope["path"]
+    if path in _OPEN or path.startswith(_OPEN_FOLDERS) or sessions.admit(request):
         return None
-    if (path := request.scope["path"]) in _OPEN or path.startswith(_OPEN_FOLDERS):
-        return None
+    report = re.fullmatch(r"/v1/jobs/(\w+)/report", path)
+    if report and "text/html" in request.headers.get("accept", ""):
+        return RedirectResponse(f"/#report={report[1]}", 303)  # where a person can sign in
     detail = "The token is missing or wrong: set TSNEMBLE_TOKEN to the server's."
     return problem(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -21,7 +21,7 @@ class Peers:
 
     async def is_our_user(self, client: Endpoint, server: Endpoint) -> bool:
         """Root counts: it can read the store anyway, and relays for a browser under WSL."""
-        if not ARE_KNOWN or any(client is known for known in self._ours):
+        if any(client is known for known in self._ours):
             return True
         if ours := await run_in_threadpool(owner_of, client, server) in (os.geteuid(), 0):
             self._ours.append(client)

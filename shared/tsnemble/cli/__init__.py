@@ -1,6 +1,7 @@
 """The command line. Each command imports its work when it runs, so that `--help` is instant."""
 
 import gc
+import io
 import os
 import sys
 from typing import NoReturn
@@ -25,6 +26,9 @@ for command in (run.demo, run.run, run.embed, service.serve, service.worker, job
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows is in a legacy code page. Escape what that lacks, as stderr does.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = tsnemble.main(standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

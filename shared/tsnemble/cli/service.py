@@ -15,17 +15,22 @@ _STORE = click.option("--store", help="a folder or an s3:// URL  [default: TSNEM
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="others need TSNEMBLE_TOKEN")
 @click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@click.option(
+    "--browser/--no-browser",
+    default=True,
+    help="open the page, signed in, if a token was made (macOS and Windows)  [default: browser]",
+)
 @_STORE
 @_N_JOBS
 @_CONCURRENCY
-def serve(host: str, port: int, **overrides: Any) -> None:
+def serve(host: str, port: int, browser: bool, **overrides: Any) -> None:
     """Serve the jobs page and the API.
 
     With no TSNEMBLE_BROKER_URL it does the work itself, and resumes it when restarted.
     """
     from tsnemble.service.settings import Settings
 
-    resolve_name("tsnemble_api.app:serve")(Settings.load(**overrides), host, port)
+    resolve_name("tsnemble_api.app:serve")(Settings.load(**overrides), host, port, browser)
 
 
 @click.command()

@@ -12,6 +12,7 @@ import httpx
 import tenacity
 
 from tsnemble import errors
+from tsnemble.sdk import local_token
 from tsnemble.sdk.models import Problem
 
 _ERRORS: dict[int, type[Exception]] = {
@@ -41,7 +42,8 @@ class Connection:
         direct = httpx.HTTPTransport() if is_loopback(_host_of(url)) else None
         headers = {b"Authorization": f"Bearer {token.strip()}".encode()} if token else {}
         self.url, self._timeout, self._patience = url, timeout, patience
-        self._http = httpx.Client(base_url=url, headers=headers, transport=direct)
+        auth = local_token.authorise if direct and not token else None
+        self._http = httpx.Client(base_url=url, headers=headers, auth=auth, transport=direct)
         self._has_answered = False
 
     def close(self) -> None:
