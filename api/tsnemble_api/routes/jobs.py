@@ -86,6 +86,7 @@ async def judge_job(
     form: Annotated[JudgeForm, Form(media_type="multipart/form-data")],
     backend: TheBackend,
     scratch: Scratch,
+    idempotency_key: IdempotencyKey = None,
 ) -> JobStatus:
     """Judge other labels, show other columns or compare another map. What is not sent stays."""
 
@@ -103,13 +104,14 @@ async def judge_job(
         )
     columns = await received(form.labels_file, "labels_file")
     compare = await received(form.compare_file, "compare_file")
-    await backend.readers.call(admission.judge, backend.settings, job, options, columns, compare)
+    request = job, options, columns, compare, idempotency_key
+    await backend.readers.call(admission.judge, backend.settings, *request)
     return await run_in_threadpool(dispatch)
 
 
 @router.post("/{job}/cancel", responses=documented(404))
 def cancel_job(job: IdInPath, backend: TheBackend) -> JobStatus:
-    """Stop a job. One that has ended already stays as it is."""
+    """Stop a job. One that has ended stays as it is, and one that had a result goes back to it."""
     found = StoredJob(backend.store, job)
     found.end("cancelled")
     return found.status()

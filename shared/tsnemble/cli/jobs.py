@@ -121,6 +121,8 @@ def prune(client: "Client", days: float) -> None:
 
 def _line(job: "JobStatus") -> str:
     name = job.name if job.name.isprintable() else repr(job.name)  # somebody else chose it
+    if job.result_revision not in (None, job.revision):
+        name += f"  (has an earlier result, of {job.result_repeats:,} map(s))"
     return (
         f"{job.id}  {job.created.astimezone():%Y-%m-%d %H:%M}  {job.kind:<9}  {job.state:<9}  "
         f"{job.progress:>4.0%}  {job.rows:>9,} rows  {name}"

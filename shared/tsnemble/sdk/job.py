@@ -4,11 +4,12 @@ import io
 import math
 import sys
 import time
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
-from tsnemble.errors import Cancelled, InputError, JobFailedError, ServiceError
+from tsnemble.errors import Cancelled, ConflictError, InputError, JobFailedError, ServiceError
 from tsnemble.params import validated
 from tsnemble.progress import show_progress
 from tsnemble.readers.options import ReadOptions
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from tsnemble.result import Result
+
+_EARLIER_RESULT = (
+    " The job's earlier result is still there: use `wait=False`, or `jobs fetch --no-wait`."
+)
 
 
 class Job:
@@ -68,7 +73,7 @@ class Job:
         self._update("POST", "/judge", data=names, files=files)
         return self
 
-    def place(self, data: Any, **options: Any) -> "pd.DataFrame":
+    def place(self, data: Any, *, wait: bool = True, **options: Any) -> "pd.DataFrame":
         """Wait for the job, and place new rows on its map: their `id`, axes and `novelty`.
 
         `data` and `options` are as for `Client.upload`. Columns are matched by name.
@@ -79,10 +84,10 @@ class Job:
 
         fields = validated(ReadOptions, options).model_dump(exclude_defaults=True)
         rows = data if as_paths(data) or isinstance(data, Dataset) else as_rows(data)
-        self.wait()
+        query = self._result_query(wait)
         with sending(rows, None, self._connection) as file:
             answer = self._connection.call(
-                "POST", f"{self._path}/place", data=fields, files={"file": file}
+                "POST", f"{self._path}/place", params=query, data=fields, files={"file": file}
             )
         placed = pd.DataFrame(answer.json()["columns"])
         axes = "xyz"[: self.last_status.params["n_components"]]
@@ -118,31 +123,33 @@ class Job:
                     )
                 time.sleep(min(0.015 + (now - began) / 30, 1, deadline - now))
 
-    def result(self, timeout: float | None = None, progress: bool | None = None) -> "Result":
+    def result(
+        self, timeout: float | None = None, progress: bool | None = None, *, wait: bool = True
+    ) -> "Result":
         """Wait as `wait` does, and return the result, or raise why there is none."""
         from tsnemble.result import open_result  # loaded while the server works
 
         with TemporaryDirectory(prefix="tsnemble-") as folder:
-            self.download(folder, timeout, progress)
+            self.download(folder, timeout, progress, wait=wait)
             return open_result(folder)
 
     def download(
-        self, folder: str | Path, timeout: float | None = None, progress: bool | None = None
+        self,
+        folder: str | Path,
+        timeout: float | None = None,
+        progress: bool | None = None,
+        *,
+        wait: bool = True,
     ) -> None:
         """Wait as `result` does, and write the result as a folder that `open_result` reads.
 
         A folder that holds another run is refused.
         """
-        status = self.wait(timeout, progress)
-        if status.state == "cancelled":
-            raise Cancelled(f"Job {self.id} was cancelled.")
-        if status.state == "failed":
-            raise (InputError if status.bad_input else JobFailedError)(status.error)
+        query = self._result_query(wait, timeout, progress)
         from tsnemble.sdk.unpacking import unpack
 
         with TemporaryDirectory(prefix="tsnemble-") as scratch:
-            # Somebody may extend the job just now, so name the revision that was waited for.
-            packed, query = Path(scratch, "result.zip"), {"revision": status.revision}
+            packed = Path(scratch, "result.zip")
             self._connection.call("GET", f"{self._path}/result", into=packed, params=query)
             unpack(packed, Path(folder).expanduser())
 
@@ -157,6 +164,26 @@ class Job:
     def __repr__(self) -> str:
         status = self.last_status
         return f"<tsnemble.Job {self.id}: {status.kind} of {status.rows:,} rows, {status.state}>"
+
+    def _result_query(
+        self, wait: bool, timeout: float | None = None, progress: bool | None = None
+    ) -> dict[str, int]:
+        """Name the revision to ask for, since somebody may extend the job just now."""
+        awaited = self.last_status.revision
+        status = self.wait(timeout, progress) if wait else self.status()
+        if status.result_revision and not wait:
+            return {"revision": status.result_revision}
+        if status.state == "cancelled":
+            raise Cancelled(f"Job {self.id} was cancelled.")
+        if status.state == "failed":
+            advice = _EARLIER_RESULT if status.result_revision else ""
+            raise (InputError if status.bad_input else JobFailedError)(f"{status.error}{advice}")
+        if not status.has_ended:
+            raise ConflictError(f"Job {self.id} has no result yet: it is {status.state}.")
+        if status.revision < awaited:
+            message = f"The later work on job {self.id} was cancelled: this is its earlier result."
+            warnings.warn(message, stacklevel=3)
+        return {"revision": status.revision}
 
     def _update(self, method: str, path: str, **request: Any) -> JobStatus:
         response = self._connection.call(method, self._path + path, **request)

@@ -92,7 +92,11 @@ class JobStatus(_Model):
     params: dict[str, Any]
     """With the seed and every default filled in."""
     revision: int = 1
-    """Grows when repeats are added or the labels are changed."""
+    """Grows when repeats are added or the labels are changed. Cancelling that work undoes it."""
+    result_revision: int | None = None
+    """The newest revision that has succeeded. Its result is offered whatever the state is now."""
+    result_repeats: int | None = None
+    """How many repeats that result has."""
     created: datetime
     ended: datetime | None = None
     state: State

@@ -62,7 +62,7 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
 
 
 def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str | None) -> StoredJob:
-    """Add repeats to an ensemble that is queued, running or has succeeded."""
+    """Add repeats to an ensemble that is unfinished or has a result."""
 
     def more_members(job: StoredJob) -> dict[str, Any]:
         if job.params.kind != "ensemble":
@@ -71,11 +71,16 @@ def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str |
         _check_limits(store, settings, larger, job.rows, id)
         return {"members": members_for(larger, job.run.manifest)}
 
-    return _revise(store, id, f"{count} {key or secrets.token_hex()}", more_members)
+    return _revise(store, id, key, f"{count} repeats", more_members)
 
 
 def judge(
-    settings: Settings, id: str, options: ReadOptions, columns: Path | None, compare: Path | None
+    settings: Settings,
+    id: str,
+    options: ReadOptions,
+    columns: Path | None,
+    compare: Path | None,
+    key: str | None,
 ) -> None:
     """Give a job other labels, columns to show or a map to compare. Call it in a `Child`.
 
@@ -85,7 +90,8 @@ def judge(
     from tsnemble.readers.read import read_dataset
 
     store, file_limits = open_store(settings.store), settings.file_limits
-    job = StoredJob(store, id)
+    latest = StoredJob(store, id).standing()
+    job = latest.basis()
     ids = job.run.output(INPUTS).arrays.get("ids")
     labels, shown = read_columns(columns, options, _stored_rows(job, ids), file_limits)
     points = None
@@ -100,8 +106,8 @@ def judge(
         reading = dict.fromkeys([*job.run.plan.reading, *[RELABELLED] * bool(labels)])
         return names | {"reading": tuple(reading)}
 
-    if any(getattr(job.run.plan, role) != name for role, name in names.items()):
-        _revise(store, id, secrets.token_hex(), annotate)
+    if job is not latest or any(getattr(job.run.plan, role) != names[role] for role in names):
+        _revise(store, id, key, repr(names), annotate)
 
 
 def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
@@ -124,18 +130,24 @@ def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
 
 
 def _revise(
-    store: Catalogue, id: str, request: str, changes_to: Callable[[StoredJob], dict[str, Any]]
+    store: Catalogue,
+    id: str,
+    key: str | None,
+    body: str,
+    changes_to: Callable[[StoredJob], dict[str, Any]],
 ) -> StoredJob:
     """Each revision has one successor, so requests that overlap take turns, and all count."""
-    request = _digest(request)
+    key = _digest(key or secrets.token_hex())
+    request = f"{key} {_digest(body)}"
     while True:
         job = StoredJob(store, id)
-        if any(plan.request == request for plan in job.run.plans()):
-            return job
-        if (ending := job.ending()) and ending.state != "succeeded":
-            raise ConflictError(f"The job's state is {ending.state}: submit it again instead.")
+        for plan in job.run.plans():
+            if plan.request.startswith(key):
+                _check_same(plan.request, request)
+                return job
+        basis = job.basis()
         job.check_release()
-        changes = changes_to(job)
+        changes = dict(basis.run.plan) | changes_to(basis)
         store.active.write(f"{id}.{job.revision + 1}", b"")
         revise(job.run, changes | {"request": request})
 
@@ -181,9 +193,13 @@ def _check_queue(store: Catalogue, settings: Settings, id: str) -> None:
 
 
 def _same_request(earlier: KeyRecord, asked: KeyRecord) -> str:
-    if earlier.request != asked.request:
-        raise InputError("This Idempotency-Key was already used for a different request.")
+    _check_same(earlier.request, asked.request)
     return earlier.job
+
+
+def _check_same(earlier: str, request: str) -> None:
+    if earlier != request:
+        raise InputError("This Idempotency-Key was already used for a different request.")
 
 
 def _digest(text: str) -> str:

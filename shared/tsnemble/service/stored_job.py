@@ -48,17 +48,41 @@ class StoredJob:
             raise ConflictError(str(error)) from None
 
     def ending(self) -> JobStatus | None:
-        ending = self._ends.read(str(self.revision))
-        return ending and ending.model_copy(update={"revision": self.revision})
+        return self._ends.read(str(self.revision))
+
+    def finished(self) -> "StoredJob | None":
+        """The newest revision up to this one that has succeeded."""
+        for revision in sorted(map(int, self._ends.folder.listing()), reverse=True):
+            ending = revision <= self.revision and self._ends.read(str(revision))
+            if ending and ending.state == "succeeded":
+                return StoredJob(self.store, self.id, revision)
+        return None
+
+    def standing(self) -> "StoredJob":
+        """What users see: a cancel takes a job back to its last result, if it has one."""
+        ending = self.ending()
+        return (self.finished() if ending and ending.state == "cancelled" else None) or self
+
+    def basis(self) -> "StoredJob":
+        """The revision that further work builds on."""
+        if (ending := self.ending()) is None or ending.state == "succeeded":
+            return self
+        if (finished := self.finished()) is None:
+            raise ConflictError(f"The job's state is {ending.state}: submit it again instead.")
+        return finished
 
     def status(self) -> JobStatus:
-        if ending := self.ending():
-            return ending
-        done, leases = self.run.done(), self.store.leases
-        held = {task: leases.read(attempt.name) for task, attempt in leases.latest(self.id).items()}
-        shares = {task: lease.share for task, lease in held.items() if lease}
-        begun = held or any(task.name in done for task in self.tasks)
-        return self._described("running" if begun else "queued", done, shares)
+        status = self.ending() or self._progress()
+        finished = self if status.state == "succeeded" else self.finished()
+        if finished and status.state == "cancelled":
+            return finished.status()
+        facts = {"revision": self.revision}  # which format 1 did not store
+        if finished:
+            facts |= {
+                "result_revision": finished.revision,
+                "result_repeats": finished.params.n_maps,
+            }
+        return status.model_copy(update=facts)
 
     def end(self, state: State, error: str | None = None, bad_input: bool = False) -> None:
         facts = {"ended": datetime.now(UTC), "error": error, "bad_input": bad_input}
@@ -73,6 +97,13 @@ class StoredJob:
         for revision in self.run.revisions():
             if revision <= self.revision:
                 self.store.active.remove(f"{self.id}.{revision}")
+
+    def _progress(self) -> JobStatus:
+        done, leases = self.run.done(), self.store.leases
+        held = {task: leases.read(attempt.name) for task, attempt in leases.latest(self.id).items()}
+        shares = {task: lease.share for task, lease in held.items() if lease}
+        begun = held or any(task.name in done for task in self.tasks)
+        return self._described("running" if begun else "queued", done, shares)
 
     def _described(
         self, state: State, done: set[str], shares: dict[str, float], **ending: Any
