@@ -8,48 +8,24 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 
-import numpy as np
 import pytest
 import redis
 
+from tests.service.bench import Bench
 from tests.service.cluster import Cluster, free_port, until
-from tests.service.conftest import QUICK, X, assert_same_maps, blobs
+from tests.service.conftest import QUICK, assert_same_maps, blobs
 from tsnemble import Result
 from tsnemble.errors import ConflictError, InputError, ServiceError
-from tsnemble.sdk.models import EnsembleRequest
 from tsnemble.service import sweeper
-from tsnemble.service.admission import extend, submit
+from tsnemble.service.admission import extend
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.dispatch import advance
-from tsnemble.service.ingestion import ReceivedFile, ingest
 from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
-from tsnemble.store.records import new_id
-
-
-class Bench:
-    def __init__(self, cluster):
-        self.cluster, self.folder, self.store = cluster, cluster.folder, cluster.store
-        self.settings = Settings(**cluster.settings)
-        self.queue = CeleryQueue(self.settings)
-        self.store.mark()
-
-    def job(self, X=X, **params):
-        np.save(path := self.folder / "X.npy", X)
-        dataset = ingest(self.settings, new_id(), ReceivedFile(path, "X"))
-        request = EnsembleRequest(kind="ensemble", dataset=dataset.id, params=params)
-        return submit(self.store, self.settings, request, None)
-
-    def sweeper(self):
-        return sweeper.Sweeper(self.store, self.queue, self.settings)
-
-    def reachable(self):
-        with suppress(ServiceError):
-            return self.queue.check() is None
 
 
 @pytest.fixture

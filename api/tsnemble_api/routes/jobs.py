@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from tsnemble.errors import InputError
 from tsnemble.readers.options import ReadOptions
@@ -14,7 +14,7 @@ from tsnemble.service import admission
 from tsnemble.service.stored_job import StoredJob, delete_job
 from tsnemble_api.backend import Scratch, TheBackend
 from tsnemble_api.problems import documented
-from tsnemble_api.routes.common import IdempotencyKey, IdInPath, JobPaging, saved
+from tsnemble_api.routes.common import BlankForm, IdempotencyKey, IdInPath, JobPaging, saved
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -67,9 +67,7 @@ def add_repeats(
     return larger.status()
 
 
-class JudgeForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class JudgeForm(BlankForm):
     labels_file: UploadFile | None = Field(
         None, description="a file with labels for the job's rows"
     )

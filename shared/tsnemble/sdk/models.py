@@ -80,6 +80,8 @@ class DatasetInfo(_Model):
     """The names of its label columns."""
     shown: tuple[str, ...] = ()
     """The names of the columns that are carried into a job's CSV and report."""
+    options: dict[str, Any] = {}
+    """The reader's options that were chosen, with the name of any labels file."""
 
 
 class JobStatus(_Model):
@@ -88,7 +90,12 @@ class JobStatus(_Model):
     dataset: Id
     name: str
     """The name of the dataset's file."""
+    options: dict[str, Any] = {}
+    """The reader's options that its dataset was uploaded with."""
+    labels: tuple[str, ...] = ()
+    """The names of the label columns that it judges."""
     rows: int
+    features: int = 0
     params: dict[str, Any]
     """With the seed and every default filled in."""
     revision: int = 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError
+from tsnemble.errors import ConflictError, InputError, NotFoundError, StoreError
 from tsnemble.params import MapParams
 from tsnemble.pipeline import limits
 from tsnemble.pipeline.opening import (
@@ -29,8 +29,9 @@ from tsnemble.readers.options import ReadOptions
 from tsnemble.sdk.models import JobRequest
 from tsnemble.service.catalogue import Catalogue, JobRecord, KeyRecord, open_store
 from tsnemble.service.datasets import Upload
+from tsnemble.service.queue_limit import place_in_queue
 from tsnemble.service.settings import Settings
-from tsnemble.service.stored_job import StoredJob
+from tsnemble.service.stored_job import StoredJob, remove_job
 from tsnemble.store.records import new_id
 from tsnemble.store.run import INPUTS
 
@@ -50,14 +51,29 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
     params, maps = _parse(store, request, upload)
     resolved = params.suited_to(upload).resolve(*upload.shape)
     rows, info = upload.shape[0], upload.info
-    data_bytes = info.n_bytes + limits.search_bytes(resolved, upload.shape, info.n_values)
-    _check_limits(store, settings, resolved, rows, asked.job, data_bytes)
+    data_bytes = upload.resident_bytes + limits.search_bytes(resolved, upload.shape, info.n_values)
+    _check_limits(store, settings, resolved, rows, data_bytes)
     id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
-    store.active.write(f"{id}.1", b"")
-    start_run(store.runs / id, params, upload, maps)
-    now = datetime.now(UTC)
-    record = JobRecord(dataset=request.dataset, name=upload.info.name, created=now, key=key)
-    store.jobs.write_once(id, record)
+    record = JobRecord(
+        dataset=request.dataset,
+        name=info.name,
+        created=datetime.now(UTC),
+        key=key,
+        options=info.options,
+        n_values=info.n_values,
+        data_bytes=upload.resident_bytes,
+    )
+    try:
+        with place_in_queue(store, settings, id, revision=1):
+            start_run(store.runs / id, params, upload, maps)
+            store.jobs.write_once(id, record)
+            upload.claim()
+    except Exception:
+        with suppress(StoreError):
+            # The same request, sent twice, may have got further or be still at it.
+            if (held := store.jobs.read(id)) == record or not (held or store.markers(id)):
+                remove_job(store, id, key)
+        raise
     return StoredJob(store, id)
 
 
@@ -68,10 +84,10 @@ def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str |
         if job.params.kind != "ensemble":
             raise ConflictError("This job is a single map, which has no repeats.")
         larger = job.params.model_copy(update={"n_repeats": job.run.plan.size + count})
-        _check_limits(store, settings, larger, job.rows, id)
+        _check_limits(store, settings, larger, job.rows)
         return {"members": members_for(larger, job.run.manifest)}
 
-    return _revise(store, id, key, f"{count} repeats", more_members)
+    return _revise(store, settings, id, key, f"{count} repeats", more_members)
 
 
 def judge(
@@ -101,13 +117,12 @@ def judge(
     names, outputs = annotations(labels, shown, points)
 
     def annotate(job: StoredJob) -> dict[str, Any]:
-        _check_queue(store, settings, id)
         publish_missing(job.run, outputs)
         reading = dict.fromkeys([*job.run.plan.reading, *[RELABELLED] * bool(labels)])
         return names | {"reading": tuple(reading)}
 
     if job is not latest or any(getattr(job.run.plan, role) != names[role] for role in names):
-        _revise(store, id, key, repr(names), annotate)
+        _revise(store, settings, id, key, repr(names), annotate)
 
 
 def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
@@ -131,6 +146,7 @@ def _stored_rows(job: StoredJob, ids: NDArray[Any] | None) -> "Source":
 
 def _revise(
     store: Catalogue,
+    settings: Settings,
     id: str,
     key: str | None,
     body: str,
@@ -148,8 +164,8 @@ def _revise(
         basis = job.basis()
         job.check_release()
         changes = dict(basis.run.plan) | changes_to(basis)
-        store.active.write(f"{id}.{job.revision + 1}", b"")
-        revise(job.run, changes | {"request": request})
+        with place_in_queue(store, settings, id, job.revision + 1):
+            revise(job.run, changes | {"request": request})
 
 
 def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapParams, SuppliedMaps]:
@@ -164,7 +180,7 @@ def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapPa
 
 
 def _check_limits(
-    store: Catalogue, settings: Settings, params: MapParams, rows: int, id: str, data_bytes: int = 0
+    store: Catalogue, settings: Settings, params: MapParams, rows: int, data_bytes: int = 0
 ) -> None:
     def check(setting: str, need: int, words: str, advice: str = "") -> None:
         if need > (limit := int(getattr(settings, setting))):
@@ -181,15 +197,6 @@ def _check_limits(
     check("max_memory_bytes", memory, "The job needs {} bytes of memory")
     if folder := store.root.path:
         limits.check_disk(params, rows, folder)
-    _check_queue(store, settings, id)
-
-
-def _check_queue(store: Catalogue, settings: Settings, id: str) -> None:
-    if len(store.active_jobs() - {id}) >= settings.max_queued_jobs:
-        raise QueueFullError(
-            f"The server holds {settings.max_queued_jobs:,} unfinished jobs, which is its limit "
-            "(TSNEMBLE_MAX_QUEUED_JOBS): try again later."
-        )
 
 
 def _same_request(earlier: KeyRecord, asked: KeyRecord) -> str:

@@ -6,7 +6,7 @@
     jobs/<id>                      a job exists: what was asked
     runs/<id>/                     its run, as the command line would write it
     runs/<id>/ends/<revision>      how that revision of its plan ended
-    active/<id>.<revision>         the sweep must look at this job
+    active/<id>.<revision>.<token> that revision has a place in the queue, and is swept
     leases/<id>.<task>.<attempt>   somebody is, or was, running this task
     keys/<digest>                  the job that an Idempotency-Key stands for
 
@@ -15,6 +15,7 @@ A record is written after what it describes and removed before it, so only whole
 
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -38,6 +39,7 @@ class StoredDataset(DatasetInfo):
     n_values: int = 0  # of the matrix; of a sparse one, those that are stored
     n_bytes: int = 0
     for_one_job: bool = False
+    is_assay: bool = False
     may_be: tuple[str, ...] = ()  # see `Schema`
 
 
@@ -46,6 +48,9 @@ class JobRecord(BaseModel):
     name: str
     created: datetime
     key: str | None
+    options: dict[str, Any] = {}
+    n_values: int = 0  # as in its dataset, which it may outlast
+    data_bytes: int = 0  # of memory, to load that dataset
 
 
 class KeyRecord(BaseModel):
@@ -83,6 +88,11 @@ class Catalogue:
 
     def active_jobs(self) -> set[str]:
         return {job_of(marker) for marker in self.active.listing()}
+
+    def markers(self, job: str) -> dict[str, int]:
+        """The job's markers in `active`, each with its revision."""
+        names = (name for name in self.active.listing() if job_of(name) == job)
+        return {name: int(name.split(".")[1]) for name in names}
 
 
 def job_of(name: str) -> str:

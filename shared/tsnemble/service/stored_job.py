@@ -5,15 +5,24 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from pydantic import BaseModel
+
 from tsnemble.errors import ConflictError, CorruptError, StoreError
 from tsnemble.pipeline.opening import check_release, open_run
 from tsnemble.pipeline.tasks import Task, progress_of, tasks_of
 from tsnemble.progress import overall
 from tsnemble.sdk.models import JobStatus, State
-from tsnemble.service.catalogue import Catalogue, job_of
+from tsnemble.service.catalogue import Catalogue
 from tsnemble.service.datasets import release_dataset
 from tsnemble.service.logs import log
+from tsnemble.store.folder import Folder
 from tsnemble.store.records import Records
+from tsnemble.store.run import MANIFEST
+
+
+class _Manifest(BaseModel):
+    format_version: int
+    data: dict[str, Any]
 
 
 class StoredJob:
@@ -29,11 +38,13 @@ class StoredJob:
         self.store, self.id, self.record = store, id, record
         try:
             self.run = open_run(store.runs / id, revision)
-        except StoreError:
+            self.params, self.rows = self.run.params, self.run.shape[0]
+        except (StoreError, LookupError, TypeError, ValueError) as error:
             if store.jobs.read(id) is None:  # deleted just now
                 raise store.absent("job", id) from None
-            raise
-        self.params, self.rows = self.run.params, self.run.shape[0]
+            if isinstance(error, StoreError) and _has_its_records(store.runs / id):
+                raise
+            raise CorruptError(f"The records of job {id} are damaged: delete it.") from None
         self.revision = self.run.plan.revision
         self._ends = Records(self.run.folder / "ends", JobStatus)
 
@@ -94,9 +105,9 @@ class StoredJob:
 
     def retire(self) -> None:
         """Take the job off the sweep's list, up to this revision."""
-        for revision in self.run.revisions():
+        for marker, revision in self.store.markers(self.id).items():
             if revision <= self.revision:
-                self.store.active.remove(f"{self.id}.{revision}")
+                self.store.active.remove(marker)
 
     def _progress(self) -> JobStatus:
         done, leases = self.run.done(), self.store.leases
@@ -104,6 +115,12 @@ class StoredJob:
         shares = {task: lease.share for task, lease in held.items() if lease}
         begun = held or any(task.name in done for task in self.tasks)
         return self._described("running" if begun else "queued", done, shares)
+
+    def _label_names(self) -> list[str]:
+        with suppress(CorruptError):  # a damaged job must still be able to end
+            if labels := self.run.plan.labels:
+                return list(self.run.marker(labels)["facts"].get("names", ()))
+        return []
 
     def _described(
         self, state: State, done: set[str], shares: dict[str, float], **ending: Any
@@ -114,7 +131,10 @@ class StoredJob:
             kind=self.params.kind,
             dataset=self.record.dataset,
             name=self.record.name,
+            options=self.record.options,
+            labels=self._label_names(),
             rows=self.rows,
+            features=self.run.shape[1],
             params=self.params.model_dump(),
             revision=self.revision,
             created=self.record.created,
@@ -125,6 +145,11 @@ class StoredJob:
         )
 
 
+def _has_its_records(run: Folder) -> bool:
+    """Tells a store that fails just now, which raises here too, from a run that is damaged."""
+    return bool(Records(run, _Manifest).read(MANIFEST) and (run / "plans").listing())
+
+
 def delete_job(store: Catalogue, id: str) -> None:
     """Remove a job in any state, even a damaged one. Its running tasks notice, and stop."""
     if store.jobs.folder.read(id) is None:
@@ -132,20 +157,25 @@ def delete_job(store: Catalogue, id: str) -> None:
     record = None
     with suppress(CorruptError):
         record = store.jobs.read(id)
-    if record and record.key:
-        store.keys.folder.remove(record.key)
-    with suppress(StoreError):  # on a full disk, deleting must still work
-        store.active.write(f"{id}.0", b"")  # should we die below, the sweep finishes this
-    store.jobs.folder.remove(id)
-    clear_if_deleted(store, id)
+    remove_job(store, id, record.key if record else None)
     if record:
         release_dataset(store, record.dataset)
+
+
+def remove_job(store: Catalogue, id: str, key: str | None) -> None:
+    """Remove a job, or as much of one as was written."""
+    if key:
+        store.keys.folder.remove(key)
+    if store.jobs.folder.read(id) is not None:
+        with suppress(StoreError):  # on a full disk, deleting must still work
+            store.active.write(f"{id}.0", b"")  # should we die below, the sweep finishes this
+        store.jobs.folder.remove(id)
+    clear_if_deleted(store, id)
 
 
 def clear_if_deleted(store: Catalogue, id: str) -> None:
     """Remove what is left of a job that does not exist, such as a late writer's files."""
     if store.jobs.folder.read(id) is None:
         (store.runs / id).remove_all()
-        for marker in store.active.listing():
-            if job_of(marker) == id:
-                store.active.remove(marker)
+        for marker in store.markers(id):
+            store.active.remove(marker)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 
-from tsnemble.errors import NotFoundError, TsnembleError
+from tsnemble.errors import CorruptError, NotFoundError, TsnembleError
 from tsnemble.service.catalogue import Catalogue, job_of
 from tsnemble.service.dispatch import Queue, advance
 from tsnemble.service.leases import Attempt, Stillness
@@ -70,6 +70,10 @@ class Sweeper:
             if old_markers:
                 clear_if_deleted(self._store, id)
             return
+        except CorruptError:  # it will never run, so it gives up its place in the queue
+            for marker in old_markers:
+                self._store.active.remove(marker)
+            raise
         if old_markers and job.ending():
             for marker in old_markers:
                 self._store.active.remove(marker)

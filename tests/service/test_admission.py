@@ -1,0 +1,114 @@
+"""Requests that overlap, and records that are damaged, on a real store."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import product
+from threading import Barrier
+
+import pytest
+
+from tests.service.bench import Bench
+from tests.service.cluster import Cluster
+from tests.service.conftest import X, assert_problem
+from tsnemble.errors import ConflictError, NotFoundError, QueueFullError, StoreError
+from tsnemble.service import admission
+from tsnemble.service.datasets import delete_dataset
+from tsnemble.store.records import new_id
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(Cluster(tmp_path, 0, max_queued_jobs=3))
+
+
+def at_once(requests):
+    """The results of those that were not turned away."""
+    together = Barrier(len(requests))
+
+    def send(request):
+        together.wait()
+        with suppress(QueueFullError):
+            return request()
+
+    with ThreadPoolExecutor(len(requests)) as pool:
+        return list(filter(None, pool.map(send, requests)))
+
+
+def test_twelve_requests_at_once_fill_a_queue_of_three(bench):
+    data, finished = bench.dataset(), []
+    for _ in range(4):
+        jobs = at_once([partial(bench.submit, data, new_id()) for _ in range(12)])
+        assert bench.store.active_jobs() == {job.id for job in jobs}
+        assert len(jobs) == 3
+        for job in jobs:
+            job.end("succeeded")
+        finished += jobs
+    assert len(bench.store.keys.folder.listing()) == len(bench.store.jobs.folder.listing()) == 12
+
+    def extending(job):
+        return lambda: admission.extend(bench.store, bench.settings, job.id, 1, None)
+
+    assert len(at_once(list(map(extending, finished)))) == len(bench.store.active_jobs()) == 3
+
+
+@pytest.mark.parametrize("step", ["_parse", "_check_limits", "start_run"])
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_dataset_that_is_deleted_during_a_submit_leaves_no_job(bench, monkeypatch, step, when):
+    data, original = bench.dataset(named=True), getattr(admission, step)
+
+    def interrupted(*arguments):
+        if when == "before":
+            delete_dataset(bench.store, data)
+        result = original(*arguments)
+        if when == "after":
+            delete_dataset(bench.store, data)
+        return result
+
+    monkeypatch.setattr(admission, step, interrupted)
+    with pytest.raises(NotFoundError, match="no dataset"):
+        bench.submit(data, "key")
+    assert bench.store.root.listing() == ["service.json"]
+
+
+def test_a_submit_that_the_store_fails_leaves_no_job(bench):
+    data = bench.dataset()
+    (bench.folder / "store/runs").touch()  # where a folder is needed
+    with pytest.raises(StoreError):
+        bench.submit(data, "key")
+    assert not bench.store.active_jobs()
+
+
+def test_a_dataset_outlasts_a_submit_that_was_first(bench):
+    bench.submit(data := bench.dataset())
+    with pytest.raises(ConflictError):
+        delete_dataset(bench.store, data)
+
+
+@pytest.fixture(scope="module")
+def sound(embedded):
+    job = embedded.client.embed(X)
+    job.wait(120)
+    return job
+
+
+NEEDED = ["runs/ID/run.json", "runs/ID/plans/1.json"]
+RECORDS = [*NEEDED, "runs/ID/ends/1", "jobs/ID"]
+CONTENTS = [b"", b"{}", b"[]", b'{"format_version": 2}']
+
+
+@pytest.mark.parametrize(
+    ("key", "content"),
+    [*product(RECORDS, CONTENTS), *product(NEEDED, [None])],
+)
+def test_a_damaged_job_hides_no_other_and_can_be_deleted(embedded, sound, key, content):
+    root, id = embedded.store.root, "f" * 20
+    for name in RECORDS:
+        root.write(name.replace("ID", id), root.read(name.replace("ID", sound.id)))
+    key = key.replace("ID", id)
+    root.remove(key) if content is None else root.write(key, content)
+
+    assert_problem(embedded.http.get(f"/v1/jobs/{id}"), 500, "damaged")
+    assert sound.id in [job.id for job in embedded.client.jobs()]
+    assert embedded.http.delete(f"/v1/jobs/{id}").status_code == 204
+    assert not any(id in name for name in root.listing())
