@@ -10,6 +10,7 @@ from typing import Any
 from tsnemble.dataset import Dataset, Genes, as_columns, as_genes, as_rows, check_mappable
 from tsnemble.dataset.schema import Schema
 from tsnemble.dataset.values import are_counts
+from tsnemble.docstrings import with_parameters
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
 from tsnemble.params import validated
@@ -34,15 +35,30 @@ from tsnemble.wording import listed
 _SAID = {"counts": "The values are whole counts.", "distances": "The values are distances."}
 
 
+@with_parameters(ReadOptions)
 def read(
     path: str | Path, *more: str | Path, labels_file: str | Path | None = None, **options: Any
 ) -> Dataset:
-    """Read files as the command line does, for `fit`, `transform`, `novelty` or a `Client`.
+    """Read files as the command line does. docs/inputs.md lists the formats.
 
     Args:
-        path, more: a file or a folder, and any others with the same features.
-        labels_file: a table that holds the labels.
-        options: the command line's, such as `labels="cell_type"` or `show="CD3E"`.
+        path, *more: a file or a folder, and any others with the same features.
+        labels_file: another table, which holds the labels.
+        **options: any of the following.
+        {fields}
+
+    Returns:
+        The data, to pass as `X` to `fit`, `transform`, `novelty` or a `Client`. It has the matrix
+        as `features`, its `feature_names`, `ids` and `labels`, and in `reading` the sentences that
+        say what was read and what was left out.
+
+    Example:
+        >>> import tsnemble
+        >>> from sklearn.datasets import load_iris
+        >>> load_iris(as_frame=True).frame.to_csv("iris.csv", index=False)
+        >>> flowers = tsnemble.read("iris.csv", labels="target", drop="sepal*")
+        >>> flowers.feature_names
+        ('petal length (cm)', 'petal width (cm)')
     """
     files = [Path(each).expanduser() for each in (path, *more)]
     second = Path(labels_file).expanduser() if labels_file else None
