@@ -6,7 +6,7 @@ these values: they are added to a result where its data is at hand.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,19 @@ _TRIAL_ROWS = 50
 _Result = TypeVar("_Result", bound=ResultData)
 
 
+class Measured(Protocol):
+    """A `Dataset`, or a server's upload, whose features are loaded only if they are asked for."""
+
+    @property
+    def features(self) -> Matrix: ...
+    @property
+    def feature_names(self) -> tuple[str, ...]: ...
+    @property
+    def is_assay(self) -> bool: ...
+
+
 def with_features(
-    result: _Result, dataset: Dataset, genes: Genes | None, threads: Threads
+    result: _Result, dataset: Measured, genes: Genes | None, threads: Threads
 ) -> _Result:
     """On the scale on which the markers were ranked. `genes` are those behind components."""
     params, measured = params_of(result), genes

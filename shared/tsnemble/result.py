@@ -23,7 +23,6 @@ from tsnemble.store.folder import Folder
 from tsnemble.store.location import store_in
 from tsnemble.store.run import Run
 from tsnemble.stored_result import fields_of
-from tsnemble.stored_result import ids_of as ids_of
 from tsnemble.wording import quoted, quoted_list
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import io
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,20 @@ def test_folders_are_uploaded_preprocessed_and_placed_on(embedded, tmp_path):
     embedded.client.delete_dataset(job.last_status.dataset)
     with pytest.raises(ConflictError, match="dataset, which has been deleted"):
         job.place(new)
+
+
+@pytest.mark.parametrize("use_rep", ["X", "X_pca"])
+def test_the_report_has_the_marker_genes_while_the_dataset_is_there(embedded, tmp_path, use_rep):
+    cells = anndata.AnnData(np.log1p(COUNTS), pd.DataFrame({"kind": LABELS}, COUNTS.index))
+    cells.obsm["X_pca"] = X
+    cells.write_h5ad(path := tmp_path / "cells.h5ad")
+    local = EnsembleTSNE(**QUICK).fit(tsnemble.read(path, use_rep=use_rep)).result_
+    job = embedded.client.ensemble(embedded.client.upload(path, use_rep=use_rep), **QUICK)
+    without_genes, report = job.result(120).report_html(), f"/v1/jobs/{job.id}/report"
+    assert local.features
+    assert embedded.http.get(report).text == local.report_html() != without_genes
+    embedded.client.delete_dataset(job.last_status.dataset)
+    assert embedded.http.get(report).text == without_genes
 
 
 def test_a_list_of_files_keeps_its_order_and_its_names(embedded, tmp_path):

@@ -1,10 +1,7 @@
 """An upload is stored once, can always be deleted, and is never deleted from under a job."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -12,6 +9,7 @@ import pytest
 import scipy.sparse
 
 from tests.service.conftest import X, assert_problem
+from tests.service.proxy import proxy
 from tsnemble import Client
 from tsnemble.errors import ConflictError, CorruptError, NotFoundError
 from tsnemble.service import datasets
@@ -24,37 +22,12 @@ from tsnemble.store.records import new_id
 TABLE = pd.DataFrame(X).add_prefix("g").to_csv(index=False)
 
 
-@contextmanager
-def impatient_proxy(service, lost_answers):
-    """Passes requests on, but answers the first uploads with 504 while they are still under way."""
-    lost = []
-
-    class Proxy(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            request = {"content": body, "headers": dict(self.headers)}
-            answer = pool.submit(service.http.request, self.command, self.path, **request)
-            if self.command == "POST" and len(lost) < lost_answers:
-                lost.append(answer)
-                return self.send_error(504)
-            self.send_response(answer.result().status_code)
-            self.end_headers()
-            return self.wfile.write(answer.result().content)
-
-        do_GET = do_POST
-
-    with ThreadPoolExecutor(8) as pool, ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", lost
-        server.shutdown()
-
-
 def named(service, name):
     return [dataset.id for dataset in service.client.datasets() if dataset.name == name]
 
 
 def test_retries_after_a_proxys_timeout_make_one_dataset(embedded):
-    with impatient_proxy(embedded, 3) as (url, lost), Client(url, embedded.token) as client:
+    with proxy(embedded, lost_uploads=3) as (url, lost), Client(url, embedded.token) as client:
         dataset = client.upload(X, name="retried")
     assert [answer.result().json()["id"] for answer in lost] == [dataset.id] * 3
     assert named(embedded, "retried") == [dataset.id]

@@ -57,9 +57,14 @@ async def upload_dataset(
     """Read a file into the store, and say what was read."""
     path = await saved(form.file, scratch / "data")
     labels = await saved(form.labels_file, scratch / "labels_file") if form.labels_file else None
-    reading = tuple(filter(None, form.reading))
     file = ReceivedFile(
-        path, name_of(form.file), options_in(form), labels, reading, form.for_one_job
+        path,
+        name_of(form.file),
+        options_in(form),
+        labels,
+        reading=tuple(filter(None, form.reading)),
+        for_one_job=form.for_one_job,
+        labels_name=name_of(form.labels_file) if form.labels_file else None,
     )
     if idempotency_key:
         key = await run_in_threadpool(UploadKey.of, idempotency_key, file)

@@ -1,7 +1,9 @@
 """Downloading what a job has made."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Header, Path, Query, UploadFile
@@ -26,6 +28,7 @@ _MEDIA_TYPES = {
     "html": "text/html",
     "zip": "application/zip",
 }
+_EXTENSION = r"(?i)(\.[a-z][a-z0-9]{1,6})?(\.(gz|bz2|xz|zst|zip))?$"
 # A report holds users' text, so it gets an origin of its own and no network.
 _REPORT_POLICY = (
     "sandbox allow-scripts allow-downloads; default-src 'unsafe-inline' 'unsafe-eval' data: blob:"
@@ -44,12 +47,20 @@ class _Download:
         int | None, Query(ge=1, description="The job as it was at this revision.")
     ] = None
 
-    async def __call__(self, kind: str, write: Callable[..., None], *more: Any) -> FileResponse:
+    async def __call__(
+        self, what: str, kind: str, write: Callable[..., None], *more: Any, source: str = ""
+    ) -> FileResponse:
+        """The file is named after the job's data or another `source`, the job, and `what` it is."""
         target = self.scratch / "download"
         job = self.backend.settings, self.job, self.revision, self.n_repeats
-        await self.backend.writers.call(exports.export, *job, write, target, *more)
-        name = None if kind in ("json", "html") else f"{self.job}.{kind}"
-        return FileResponse(target, media_type=_MEDIA_TYPES[kind], filename=name)
+        data = await self.backend.writers.call(exports.export, *job, write, target, *more)
+        stem = re.sub(_EXTENSION, "", PureWindowsPath(source or data).name)[:100]
+        return FileResponse(
+            target,
+            media_type=_MEDIA_TYPES[kind],
+            filename=f"{stem}-{self.job}-{what}.{kind}",
+            content_disposition_type="inline" if kind in ("json", "html") else "attachment",
+        )
 
 
 async def _format(
@@ -76,7 +87,7 @@ async def get_map(
     download: Download,
 ) -> FileResponse:
     """One of the maps of a job that has succeeded."""
-    return await download(format, exports.write_map, name, format)
+    return await download(name, format, exports.write_map, name, format)
 
 
 @router.get("/repeats/{repeat}", response_model=MapPoints, responses=_giving("csv", "npy"))
@@ -84,7 +95,7 @@ async def get_repeat(
     repeat: Annotated[int, Path(ge=0)], format: Chosen, download: Download
 ) -> FileResponse:
     """One repeat, counted from 0, as soon as it is finished."""
-    return await download(format, exports.write_repeat, repeat, format)
+    return await download(f"repeat-{repeat}", format, exports.write_repeat, repeat, format)
 
 
 @router.get("/distances", response_model=DistanceRows, responses=_giving("csv", "npy"))
@@ -97,7 +108,7 @@ async def get_distances(
     ] = None,
 ) -> FileResponse:
     """Rows `start` to `stop - 1` of the matrix of median distances."""
-    return await download(format, exports.write_distances, start, stop, format)
+    return await download("distances", format, exports.write_distances, start, stop, format)
 
 
 class PlaceForm(BlankForm, ReadOptions):
@@ -114,13 +125,14 @@ async def place_rows(
     path = await saved(form.file, download.scratch / "data")
     file = ReceivedFile(path, name_of(form.file), options_in(form))
     kind = "csv" if format == "csv" else "json"
-    return await download(kind, placement.write_placed, download.backend.settings, file, kind)
+    write, settings = placement.write_placed, download.backend.settings
+    return await download("placed", kind, write, settings, file, kind, source=file.name)
 
 
 @router.get("/report", response_class=FileResponse, responses=_giving("html"))
 async def get_report(download: Download) -> FileResponse:
     """The report, as one page that works offline."""
-    response = await download("html", exports.write_report)
+    response = await download("report", "html", exports.write_report)
     response.headers["Content-Security-Policy"] = _REPORT_POLICY
     return response
 
@@ -128,4 +140,4 @@ async def get_report(download: Download) -> FileResponse:
 @router.get("/result", response_class=FileResponse, responses=_giving("zip"))
 async def get_result(download: Download) -> FileResponse:
     """The whole result. Unzipped, it is a folder that `tsnemble.open_result` reads."""
-    return await download("zip", exports.write_archive)
+    return await download("result", "zip", exports.write_archive)

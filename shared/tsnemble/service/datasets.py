@@ -42,6 +42,7 @@ class Upload:
         )
         self.reading = tuple(sentence for sentence in record.reading if sentence != self.objection)
         self.digest, self.duplicate_rows = record.digest, record.duplicate_rows
+        self.is_assay = record.is_assay
         # A sender may give a path, and the client calls whatever is in memory an array.
         self.name = "" if record.name == "array" else PureWindowsPath(record.name).name
 

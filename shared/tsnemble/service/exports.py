@@ -1,6 +1,7 @@
 """A job's results, written to a file for download. These take memory: call them in a `Child`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 from zipfile import ZipFile
@@ -14,10 +15,12 @@ from tsnemble.csv_export import write_csv
 from tsnemble.errors import ConflictError, CorruptError, InputError, NotFoundError, StoreError
 from tsnemble.pipeline.opening import stored_columns
 from tsnemble.pipeline.tasks import last_task, repeat_name, supplied_outputs
-from tsnemble.result import Result, ids_of
+from tsnemble.result import Result
 from tsnemble.service.catalogue import open_store
+from tsnemble.service.datasets import Upload
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
+from tsnemble.stored_result import ids_of
 
 Format = Literal["json", "csv", "npy"]
 _MOST_DISTANCES = {"json": 2**22, "csv": 2**22, "npy": 2**26}  # in one answer
@@ -31,17 +34,20 @@ def export(
     size: int | None,
     write: Callable[..., None],
     *arguments: Any,
-) -> None:
-    """Call one of the writers below on the job: as it is, or at that revision or size."""
+) -> str:
+    """Call one of the writers below on the job: as it is, or at that revision or size.
+
+    Return the name of the job's file.
+    """
     store = open_store(settings.store)
     job = StoredJob(store, id)
-    if revision or size:
-        job = _earlier(job, revision, size)
+    job = _earlier(job, revision, size) if revision or size else job.standing()
     try:
         write(job, *arguments)
     except StoreError:
         StoredJob(store, id)  # if it was deleted meanwhile, say that instead
         raise
+    return job.record.name
 
 
 def _earlier(job: StoredJob, revision: int | None, size: int | None) -> StoredJob:
@@ -56,7 +62,9 @@ def _earlier(job: StoredJob, revision: int | None, size: int | None) -> StoredJo
 
 def _require_success(job: StoredJob) -> None:
     if (status := job.status()).state != "succeeded":
-        raise ConflictError(f"There is no result: the job's state is {status.state}.")
+        earlier = status.result_revision
+        advice = f" Its earlier result is at ?revision={earlier}." if earlier else ""
+        raise ConflictError(f"There is no result: the job's state is {status.state}.{advice}")
 
 
 def finished_result(job: StoredJob) -> Result:
@@ -101,7 +109,15 @@ def write_distances(
 
 
 def write_report(job: StoredJob, target: Path) -> None:
-    target.write_text(finished_result(job).report_html(), "utf-8")
+    """With the values of the marker genes, for as long as the job's dataset is there."""
+    from tsnemble.features import with_features
+    from tsnemble.numerics.threads import open_threads
+
+    result = finished_result(job)
+    with suppress(NotFoundError, CorruptError), open_threads(1) as threads:
+        upload = Upload(job.store, job.record.dataset)
+        result = with_features(result, upload, upload.genes, threads)
+    target.write_text(result.report_html(), "utf-8")
 
 
 def write_archive(job: StoredJob, target: Path) -> None:

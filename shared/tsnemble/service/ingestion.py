@@ -33,6 +33,12 @@ class ReceivedFile:
     labels_file: Path | None = None
     reading: tuple[str, ...] = ()
     for_one_job: bool = False
+    labels_name: str | None = None
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        named = {"labels_file": self.labels_name} if self.labels_name else {}
+        return named | self.options.model_dump(exclude_defaults=True)
 
 
 class _KeyRecord(BaseModel):
@@ -50,7 +56,7 @@ class UploadKey:
     @classmethod
     def of(cls, key: str, file: ReceivedFile) -> Self:
         request = hashlib.sha256(
-            repr((file.name, file.options, file.reading, file.for_one_job)).encode()
+            repr((file.name, file.choices, file.reading, file.for_one_job)).encode()
         )
         for path in filter(None, [file.path, file.labels_file]):
             with path.open("rb") as content:
@@ -126,6 +132,8 @@ def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
         n_values=x.size,
         n_bytes=sum(part.nbytes for part in matrix.values()),
         for_one_job=file.for_one_job,
+        is_assay=dataset.is_assay,
+        options=file.choices,
     )
     store = open_store(settings.store)
     store.check()
