@@ -37,10 +37,10 @@ def far_rows(matrix: Matrix) -> tuple[NDArray[np.intp], float]:
 
     That is how a fill value for missing data looks.
     """
-    sizes = _sizes(sample_of(matrix))
+    sizes = row_sizes(sample_of(matrix))
     usual = float(np.quantile(sizes[sizes > 0], 0.5, method="lower")) if sizes.any() else np.inf
     ratio = max(float(matrix.max()), -float(matrix.min())) / usual
-    rows = np.flatnonzero(_sizes(matrix) / FAR > usual) if ratio > FAR else np.empty(0, np.intp)
+    rows = np.flatnonzero(row_sizes(matrix) / FAR > usual) if ratio > FAR else np.empty(0, np.intp)
     return rows, ratio
 
 
@@ -53,7 +53,8 @@ def sample_of(matrix: Matrix) -> Matrix:
     return matrix[np.sort(np.random.default_rng(0).choice(rows, count, replace=False))]
 
 
-def _sizes(matrix: Matrix) -> NDArray[np.float64]:
+def row_sizes(matrix: Matrix) -> NDArray[np.float64]:
+    """The largest absolute value of each row."""
     highest, lowest = (dense(end(axis=1)).ravel() for end in (matrix.max, matrix.min))
     return np.asarray(np.maximum(highest, -lowest), np.float64)
 

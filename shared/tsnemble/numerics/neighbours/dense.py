@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from tsnemble.dataset import Matrix
-from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.neighbours.geometric import Geometric, by_products, term
+from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.neighbours.geometric import Geometric, by_products
 from tsnemble.numerics.neighbours.pca import unit_scale
-from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
+from tsnemble.numerics.neighbours.scan import scan
+from tsnemble.numerics.neighbours.shortlists import Shortlists
 from tsnemble.numerics.neighbours.spaces import (
     HEADROOM,
     SKETCH_WIDTH,
@@ -18,12 +19,12 @@ from tsnemble.numerics.neighbours.spaces import (
     middle,
     sketch_by_pca,
 )
-from tsnemble.numerics.simd import WIDTH, load, padded, repeat, store, zeros_like
+from tsnemble.numerics.neighbours.wide_scan import wide_scan
 from tsnemble.numerics.threads import Threads, blocks
 
 WHITENED = ("seuclidean", "mahalanobis")
 
-_TILE = 60  # candidates that stay in the cache while all the queries pass by
+_WIDE = 256  # columns, beyond which screening the pairs pays
 
 
 class Dense(Geometric):
@@ -31,10 +32,13 @@ class Dense(Geometric):
         super().__init__(features, metric)
         self._whitening = _whitening(features, metric) if metric in WHITENED else None
         self._scale = self._scale if self._whitening is None else HEADROOM
-        self._centre = middle(self._placed(features[:: 1 + len(features) // 16]))
+        self._centre = self._origin()
         self._points = np.empty(features.shape, np.float32)
         for start, stop in blocks(len(features), 1 + 2**16 // features.shape[1]):
             self._points[start:stop] = self._narrowed(features[start:stop])
+
+    def _origin(self) -> Matrix:
+        return middle(self._placed(self.features[:: 1 + len(self) // 16]))
 
     def _placed(self, rows: Matrix) -> Matrix:
         if self._whitening is not None:
@@ -55,7 +59,7 @@ class Dense(Geometric):
         return np.asarray(moved)
 
     def _narrowed(self, rows: Matrix) -> Floats:
-        return self._centred(rows).astype(np.float32)
+        return self._for_kernels(self._centred(rows))
 
     def sketch(self, threads: Threads) -> Sketch:
         if self.features.shape[1] > 2 * SKETCH_WIDTH:
@@ -64,22 +68,24 @@ class Dense(Geometric):
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
         left, right = self._centred(queries), self._centred(self.features[among])
-        if self._manhattan:
-            return np.asarray(cdist(left, right, "cityblock"))
+        if self._rule != "sqeuclidean":
+            return np.asarray(scipy.spatial.distance.cdist(left, right, self._rule))
         sums, rough = by_products(np.vecdot(left, left), np.vecdot(right, right), left @ right.T)
-        sums[rough] = cdist(left[rough], right, "sqeuclidean")
+        if len(rough):
+            sums[rough] = scipy.spatial.distance.cdist(left[rough], right, self._rule)
         return sums
 
     def _scan(self, queries: Matrix, among: Ints, k: int) -> tuple[Shortlists, Floats]:
         points = self._narrowed(queries)
-        lanes = np.zeros((padded(len(points)), points.shape[1]), np.float32)
-        lanes[: len(points)] = points
-        groups = lanes.reshape(-1, WIDTH, points.shape[1]).transpose(0, 2, 1).ravel()
-        lists = Shortlists.of(k, len(points), len(lanes))
-        _scan(groups, self._points, among, self._manhattan, lists)
-        # The gaps are exact, but the points were rounded.
-        blur = 1e-4 * np.linalg.norm(points, 1 if self._manhattan else 2, axis=1)
-        return lists, blur if self._manhattan else blur**2
+        if self._rule == "sqeuclidean" and points.shape[1] > _WIDE:
+            return wide_scan(points, self._points, among, k), self._blur(queries, points)
+        return scan(points, self._points, among, k, self._rule), self._blur(queries, points)
+
+    def _blur(self, queries: Matrix, points: Floats) -> Floats:
+        """The least sums that can be trusted. The gaps are exact, but the points were rounded."""
+        order = {"cityblock": 1, "sqeuclidean": 2, "chebyshev": np.inf}[self._rule]
+        blur = 1e-4 * np.linalg.norm(points, order, axis=1)
+        return np.asarray(blur**2 if order == 2 else blur)
 
 
 def _whitening(features: Matrix, metric: str) -> Callable[[Matrix], Doubles]:
@@ -96,34 +102,3 @@ def _whitening(features: Matrix, metric: str) -> Callable[[Matrix], Doubles]:
     _, lengths, axes = np.linalg.svd(standardised(features) / len(features) ** 0.5, False)
     matrix = axes.T / np.where(lengths > 1e-6, lengths, np.inf)
     return lambda rows: standardised(rows) @ matrix
-
-
-@kernel
-def _scan(
-    groups: Floats, points: Floats, among: Ints, manhattan: bool | None, lists: Shortlists
-) -> None:
-    """`groups` holds each 16 queries by column.
-
-    Five candidates share each load of them, which is as many as the registers of AVX2 can hold.
-    """
-    width = points.shape[1]
-    tile, sums = np.zeros(_TILE * width, np.float32), np.empty(_TILE * WIDTH, np.float32)
-    for start in range(0, len(among), _TILE):
-        stop = min(start + _TILE, len(among))
-        for place in range(start, stop):
-            source, target = points[among[place]], tile[(place - start) * width :]
-            for column in range(width):
-                target[column] = source[column]
-        for first in range(0, len(lists.limits), WIDTH):
-            for j in range(0, stop - start, 5):
-                a = b = c = d = e = zeros_like(tile)
-                for column in range(width):
-                    queries, at = load(groups, first * width + column * WIDTH), j * width + column
-                    a += term(queries - repeat(tile, at), manhattan)
-                    b += term(queries - repeat(tile, at + width), manhattan)
-                    c += term(queries - repeat(tile, at + 2 * width), manhattan)
-                    d += term(queries - repeat(tile, at + 3 * width), manhattan)
-                    e += term(queries - repeat(tile, at + 4 * width), manhattan)
-                for step, summed in enumerate((a, b, c, d, e)):
-                    store(sums, (j + step) * WIDTH, summed)
-            sift(lists, sums, first, start, stop)

@@ -9,11 +9,12 @@ from tsnemble.dataset import Matrix
 from tsnemble.dataset.duplicates import row_hashes
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles
+from tsnemble.numerics.neighbours.bounded import BOUNDED, Bounded
 from tsnemble.numerics.neighbours.dense import WHITENED, Dense
 from tsnemble.numerics.neighbours.geometric import GEOMETRIC
 from tsnemble.numerics.neighbours.pca import unit_scale
 from tsnemble.numerics.neighbours.precomputed import Precomputed
-from tsnemble.numerics.neighbours.spaces import Rows, Space
+from tsnemble.numerics.neighbours.spaces import Rows, Space, undefined
 from tsnemble.numerics.neighbours.sparse import Sparse
 from tsnemble.params import CATEGORICAL_METRICS, SPARSE_METRICS
 
@@ -36,8 +37,10 @@ def space_of(features: Matrix, metric: Metric, options: Mapping[str, Any] | None
     space: Space
     if name in GEOMETRIC and not isinstance(features, np.ndarray):
         space = Sparse(features, name)
-    elif name in GEOMETRIC + WHITENED:
+    elif name in (*GEOMETRIC, *WHITENED, "chebyshev"):
         space = Dense(features, name)
+    elif name in BOUNDED and Bounded.suits(features, name):
+        space = Bounded(features, name)
     else:
         space = _Borrowed(features, metric, options or {})
     if name not in ("euclidean", "sqeuclidean", "manhattan", *WHITENED):
@@ -96,9 +99,5 @@ class _Borrowed(Space):
             cause = str(error).partition("\n")[0]
             raise InputError(f"metric={metric!r} cannot be used here: {cause}") from None
         if (wrong := ~np.isfinite(distances) | (distances < -1e-6 * distances.max())).any():
-            row = np.arange(len(self))[among][wrong.any(axis=0).argmax()]
-            raise InputError(
-                f"metric={metric!r} is undefined or negative for some pairs, "
-                f"such as one with row {row}, counting from 0."
-            )
+            raise undefined(metric, np.arange(len(self))[among][wrong.any(axis=0).argmax()])
         return np.asarray(distances, np.float64)

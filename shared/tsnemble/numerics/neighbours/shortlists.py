@@ -55,7 +55,9 @@ def sift(lists: Shortlists, distances: Floats, first_query: int, start: int, sto
 @inlined
 def _cut_back(entries: Ints, k: int) -> tuple[int, int]:
     """Keep the least k entries or a few more. Return how many, and a bound on them."""
-    low, high = entries.min(), entries.max()
+    low = high = entries[0]
+    for index in range(len(entries)):
+        low, high = min(low, entries[index]), max(high, entries[index])
     while True:
         bound, count = low + (high - low) // 2, 0
         for index in range(len(entries)):

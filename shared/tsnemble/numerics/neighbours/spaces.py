@@ -84,6 +84,13 @@ class Space(ABC):
         return sketch_by_pca(self.features, lambda rows: rows, threads)
 
 
+def undefined(metric: object, row: int) -> InputError:
+    return InputError(
+        f"metric={metric!r} is undefined or negative for some pairs, "
+        f"such as one with row {row}, counting from 0."
+    )
+
+
 def sketch_by_pca(own: Matrix, transform: Callable[[Matrix], Matrix], threads: Threads) -> Sketch:
     """The leading components of the `own` rows. Others go through `transform` first."""
     projection = Projection.fit(own, min(SKETCH_WIDTH, own.shape[1]), threads, rough=True)

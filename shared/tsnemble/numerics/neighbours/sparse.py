@@ -9,27 +9,31 @@ from tsnemble.numerics.neighbours.geometric import Geometric, by_products, flat
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
 from tsnemble.numerics.neighbours.spaces import Rows, Sketch, sketch_by_pca
 from tsnemble.numerics.simd import WIDTH, Vector, absolute, load, repeat, store, zeros_like
+from tsnemble.numerics.simd_memory import aligned_zeros
 from tsnemble.numerics.threads import Threads, blocks
 
 _GROUP = 4 * WIDTH  # queries that share one reading of the candidates
 _TILE = 64
+_GATHERED = 2**19  # values: candidates are copied side by side, or reading them is the slowest part
 _TRUSTED = 3e-3  # of a query's own sum, which cancels against the candidate's
 
-# Where each row starts, its columns, its values and its level (see `Sparse._placed`).
-Arrays = tuple[Ints, Ints, Floats, Floats]
+# Where each row starts, its columns, its values, its level (see `Sparse._placed`) and its sum
+# against the origin.
+Arrays = tuple[Ints, Ints, Floats, Floats, Floats]
 
 
 class Sparse(Geometric):
     def __init__(self, features: scipy.sparse.csr_array, metric: str) -> None:
         super().__init__(features, metric)
+        self._manhattan = metric == "manhattan" or None  # numba compiles a kernel for each case
         values, levels = np.empty(features.size, np.float32), np.empty(len(self), np.float32)
         for start, stop in blocks(len(self), 1 + 2**20 // self.values_per_row):
-            placed, levels[start:stop] = self._placed(features[start:stop])
+            placed, levels[start:stop] = self._narrowed(features[start:stop])
             values[features.indptr[start] : features.indptr[stop]] = placed.data
         self._narrow = scipy.sparse.csr_array(
             (values, features.indices, features.indptr), features.shape
         )
-        self._arrays = _arrays(self._narrow, levels)
+        self._levels, self._sizes = levels, self._own_in_float32(self._narrow)
 
     def _placed(self, rows: Matrix) -> tuple[scipy.sparse.csr_array, Doubles]:
         """As `Dense` places them, but for the centring, which would fill in the zeros.
@@ -51,12 +55,24 @@ class Sparse(Geometric):
         placed.data /= np.repeat(lengths, counts)
         return placed, level / lengths
 
+    def _narrowed(self, rows: Matrix) -> tuple[scipy.sparse.csr_array, Floats]:
+        placed, levels = self._placed(rows)
+        placed.data = self._for_kernels(placed.data)
+        return placed, levels.astype(np.float32)
+
+    def _own_in_float32(self, rows: scipy.sparse.csr_array) -> Floats:
+        own = np.empty(rows.shape[0] + WIDTH, np.float32)
+        _own_sums(
+            rows.indptr.astype(np.int64), rows.data, self._manhattan, aligned_zeros(WIDTH), own
+        )
+        return own[:-WIDTH]
+
     def _own(self, rows: scipy.sparse.csr_array) -> Doubles:
         """Each row's sum against the origin."""
         return flat((abs(rows) if self._manhattan else rows.power(2)).sum(axis=1))
 
     def sketch(self, threads: Threads) -> Sketch:
-        return sketch_by_pca(self._narrow, lambda rows: self._placed(rows)[0], threads)
+        return sketch_by_pca(self._narrow, lambda rows: self._narrowed(rows)[0], threads)
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
         (left, left_level), (right, level) = map(self._placed, (queries, self.features[among]))
@@ -74,90 +90,90 @@ class Sparse(Geometric):
         return np.asarray(np.maximum(sums - np.subtract.outer(left_level, level) ** 2, 0))
 
     def _scan(self, queries: Matrix, among: Ints, k: int) -> tuple[Shortlists, Floats]:
-        placed, levels = self._placed(queries)
+        narrow, levels = self._narrowed(queries)
         count, spare = len(levels), -len(levels) % _GROUP
-        lists, asking = (
-            Shortlists.of(k, count, count + spare),
-            _arrays(placed, np.pad(levels, (0, spare))),
-        )
-        own = _own_sums(asking, self._manhattan)
-        _scan(asking, own, self._arrays, placed.shape[1], among, self._manhattan, lists)
-        return lists, np.float32(_TRUSTED) * own[:count]
+        lists = Shortlists.of(k, count, count + spare)
+        own = self._own_in_float32(narrow)
+        asking = _arrays(narrow, np.pad(levels, (0, spare)), np.pad(own, (0, spare)))
+        most = narrow.indptr[np.minimum(np.arange(count) + _GROUP, count)] - narrow.indptr[:-1]
+        table = aligned_zeros(_GROUP * (1 + min(narrow.shape[1], int(most.max()))))
+        slots, tiles = np.zeros(narrow.shape[1], np.uint32), aligned_zeros(_TILE * _GROUP)
+        for start, stop in blocks(len(among), max(_TILE, _GATHERED // self.values_per_row)):
+            some = among[start:stop]
+            rows = _arrays(self._narrow[some], self._levels[some], self._sizes[some])
+            _scan(asking, rows, start, table, slots, tiles, self._manhattan, lists)
+        return lists, np.float32(_TRUSTED) * own
 
 
-def _arrays(rows: scipy.sparse.csr_array, levels: Doubles | Floats) -> Arrays:
+def _arrays(rows: scipy.sparse.csr_array, levels: Floats, own: Floats) -> Arrays:
     starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
-    return starts, columns, rows.data.astype(np.float32, copy=False), levels.astype(np.float32)
+    return starts, columns, rows.data, levels, own
 
 
 @inlined
-def _change(query: Vector, candidate: Vector, manhattan: bool | None) -> Vector:
-    """What a column's term gains if the candidate has a value there, and not 0."""
+def _shared(query: Vector, candidate: Vector, manhattan: bool | None) -> Vector:
+    """A pair's sum is the two rows' own, less twice this for each column that both fill."""
     if manhattan is None:
-        return candidate * (candidate - 2.0 * query)
-    return absolute(query - candidate) - absolute(query)
+        return query * candidate
+    return 0.5 * (absolute(query) + absolute(candidate) - absolute(query - candidate))
 
 
 @kernel
-def _own_sums(queries: Arrays, manhattan: bool | None) -> Floats:
+def _own_sums(
+    starts: Ints, values: Floats, manhattan: bool | None, zeros: Floats, own: Floats
+) -> None:
     """Rounded step by step as in `_scan`, so that the distance to a copy is exactly 0."""
-    starts, _, values, levels = queries
-    own, lanes = np.zeros_like(levels), np.empty(WIDTH, np.float32)
-    for query in range(len(starts) - 1):
-        change = zeros_like(values)
-        for entry in range(starts[query], starts[query + 1]):
-            change += _change(repeat(values, entry), repeat(values, entry), manhattan)
-        store(lanes, 0, change)
-        own[query] = abs(lanes[0])
-    return own
+    for row in range(len(starts) - 1):
+        total = zeros_like(values)
+        for entry in range(starts[row], starts[row + 1]):
+            value = repeat(values, entry)
+            # Adding zeros hides that the lanes are equal, or the multiply-add would not be fused.
+            total += _shared(value + load(zeros, 0), value, manhattan)
+        store(own, row, total)  # the next row's overwrites all but the first lane
 
 
-@kernel
-def _write_out(queries: Arrays, first: int, slots: Ints) -> Floats:
+@inlined
+def _write_out(queries: Arrays, first: int, table: Floats, slots: Ints) -> None:
     """A group of queries by column. Column c is at `slots[c]`; slot 0 serves all the empty ones."""
-    starts, columns, values, _ = queries
-    last, used = min(first + _GROUP, len(starts) - 1), 1
-    slots[:] = 0
-    for column in columns[starts[first] : starts[last]]:
-        if not slots[column]:
-            slots[column], used = used * _GROUP, used + 1
-    table = np.zeros(used * _GROUP, np.float32)
-    for query in range(first, last):
+    starts, columns, values = queries[:3]
+    table[:], slots[:], used = 0, 0, 0
+    for query in range(first, min(first + _GROUP, len(starts) - 1)):
         for entry in range(starts[query], starts[query + 1]):
+            if not slots[columns[entry]]:
+                slots[columns[entry]] = used = used + _GROUP
             table[slots[columns[entry]] + query - first] = values[entry]
-    return table
 
 
 @kernel
 def _scan(
     queries: Arrays,
-    own: Floats,
     rows: Arrays,
-    width: int,
-    among: Ints,
+    offset: int,
+    table: Floats,
+    slots: Ints,
+    tiles: Floats,
     manhattan: bool | None,
     lists: Shortlists,
 ) -> None:
-    """A pair's sum is the query's `own`, changed in the columns that the candidate fills."""
-    starts, columns, values, levels = rows
-    slots, tiles = np.empty(width, np.uint32), np.empty((4, _TILE * WIDTH), np.float32)
-    for first in range(0, len(own), _GROUP):
-        table = _write_out(queries, first, slots)
-        for start in range(0, len(among), _TILE):
-            stop = min(start + _TILE, len(among))
-            for place, row in enumerate(among[start:stop]):
+    """Offer `rows` to the queries' `lists`, as the candidates from `offset` on."""
+    starts, columns, values, levels, own = rows
+    for first in range(0, len(lists.limits), _GROUP):
+        _write_out(queries, first, table, slots)
+        for start in range(0, len(own), _TILE):
+            stop = min(start + _TILE, len(own))
+            for row in range(start, stop):
                 a = b = c = d = zeros_like(table)
                 for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                     value, at = repeat(values, entry), slots[np.uint32(columns[entry])]
-                    a += _change(load(table, at), value, manhattan)
-                    b += _change(load(table, at + WIDTH), value, manhattan)
-                    c += _change(load(table, at + 2 * WIDTH), value, manhattan)
-                    d += _change(load(table, at + 3 * WIDTH), value, manhattan)
-                for part, change in enumerate((a, b, c, d)):
+                    a += _shared(load(table, at), value, manhattan)
+                    b += _shared(load(table, at + WIDTH), value, manhattan)
+                    c += _shared(load(table, at + 2 * WIDTH), value, manhattan)
+                    d += _shared(load(table, at + 3 * WIDTH), value, manhattan)
+                for part, shared in enumerate((a, b, c, d)):
                     lane = first + part * WIDTH
                     step = load(queries[3], lane) - repeat(levels, row)
-                    store(
-                        tiles[part], place * WIDTH, absolute(load(own, lane) + change - step * step)
-                    )
+                    total = load(queries[4], lane) + repeat(own, row) - 2.0 * shared - step * step
+                    store(tiles, (part * _TILE + row - start) * WIDTH, absolute(total))
             for part in range(4):
-                sift(lists, tiles[part], first + part * WIDTH, start, stop)
+                sums = tiles[part * _TILE * WIDTH :]
+                sift(lists, sums, first + part * WIDTH, offset + start, offset + stop)
