@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests import oracles
 from tsnemble import TSNE, EnsembleTSNE, InputError
-from tsnemble.numerics.neighbours import search
+from tsnemble.numerics.neighbours import probing, scanning, search
 from tsnemble.params import EnsembleParams, MapParams
 
 X, LABELS = oracles.clusters()
@@ -105,8 +105,8 @@ def graph_of(rows):
 def test_transform(options, form, by_cells, monkeypatch):
     if by_cells:
         monkeypatch.setattr(search, "EXACT_UP_TO", 0)
-        monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)
-        monkeypatch.setattr(search, "_CELL_ROWS", 8)
+        monkeypatch.setattr(scanning, "ROWS_PER_NEIGHBOUR", 2)
+        monkeypatch.setattr(probing, "CELL_ROWS", 8)
     model = TSNE(random_state=0, **options).fit(form(X))
     before = model.embedding_.copy()
 

@@ -19,7 +19,7 @@ from tsnemble import TSNE, EnsembleTSNE, InputError
 from tsnemble.dataset import as_matrix
 from tsnemble.numerics.affinities import building
 from tsnemble.numerics.forces import repulsion
-from tsnemble.numerics.neighbours import search
+from tsnemble.numerics.neighbours import probing, scanning, search
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.threads import open_threads
 from tsnemble.params import MapParams
@@ -38,8 +38,9 @@ def fit(request, monkeypatch):
         monkeypatch.setattr(repulsion, "_CALLS_COST", 0)
         monkeypatch.setattr(building, "_THIN_ABOVE", 30)
         monkeypatch.setattr(search, "EXACT_UP_TO", 30)
-        monkeypatch.setattr(search, "_ROWS_PER_NEIGHBOUR", 2)
-        monkeypatch.setattr(search, "_CELL_ROWS", 4)
+        monkeypatch.setattr(scanning, "ROWS_PER_NEIGHBOUR", 2)
+        monkeypatch.setattr(scanning, "CELL_ROWS", 4)
+        monkeypatch.setattr(probing, "CELL_ROWS", 4)
     method = "exact" if request.param == "exact" else "auto"
     return lambda data, **options: TSNE(method=method, random_state=0, **options).fit(data)
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array as sparse
 from scipy.spatial.distance import cdist
 
 from tests.oracles import SCIPY_NAMES, manifold
-from tsnemble.numerics.neighbours import search
+from tsnemble.numerics.neighbours import probing, scanning, search
 from tsnemble.numerics.neighbours.geometric import GEOMETRIC
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.threads import open_threads
@@ -91,7 +91,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_neighbour_recall(case, exact_up_to, threads, monkeypatch):
     monkeypatch.setattr(search, "EXACT_UP_TO", exact_up_to)
-    monkeypatch.setattr(search, "_CELL_ROWS", 24)
+    monkeypatch.setattr(scanning, "CELL_ROWS", 24)
+    monkeypatch.setattr(probing, "CELL_ROWS", 24)
     make, metric = CASES[case]
     X = make()
 
@@ -138,7 +139,8 @@ def test_a_far_query_does_not_blur_the_others_distances():
 
 def test_cells_give_the_same_bits_on_any_threads(monkeypatch):
     monkeypatch.setattr(search, "EXACT_UP_TO", 0)
-    monkeypatch.setattr(search, "_CELL_ROWS", 24)
+    monkeypatch.setattr(scanning, "CELL_ROWS", 24)
+    monkeypatch.setattr(probing, "CELL_ROWS", 24)
     results = []
     for n_jobs in (1, 3):
         with open_threads(n_jobs) as threads:

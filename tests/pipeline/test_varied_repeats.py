@@ -11,7 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 from tests import oracles
 from tsnemble import EnsembleTSNE
 from tsnemble.judging.causes import varies_with
-from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.lists import Lists
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.params import EnsembleParams
 from tsnemble.plan import members_of, sampled_rows
@@ -69,7 +69,7 @@ def test_the_articles_ensemble_varies_the_seed_alone(values):
 
 def test_a_samples_neighbours_are_those_of_a_search_in_it(threads):
     sampled = np.random.default_rng(0).random(len(X)) < 0.75
-    lists = Neighbours.of(space_of(X, "euclidean"), 40, 40, threads)
+    lists = Lists.found(space_of(X, "euclidean"), 40, 40, threads)
 
     found = lists.among(sampled, np.flatnonzero(sampled), 30, threads)
 

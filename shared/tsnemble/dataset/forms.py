@@ -57,7 +57,7 @@ def neighbour_graph(lists: tuple[Any, Any], columns: int | None = None) -> scipy
             "A neighbour graph must be (indices, distances), with whole indices and equal shapes."
         )
     shape = len(indices), columns or len(indices)
-    # faiss and PyNNDescent pad a short list with −1, and SciPy with an infinite distance.
+    # PyNNDescent and others pad a short list with −1, and SciPy with an infinite distance.
     found = (indices >= 0) & (distances != np.inf)
     if (last := indices.max(initial=0, where=found)) >= shape[1]:
         raise InputError(

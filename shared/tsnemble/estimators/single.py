@@ -11,7 +11,7 @@ from tsnemble.numerics.optimiser.descent import descend
 from tsnemble.numerics.optimiser.schedule import schedule_of
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams
-from tsnemble.pipeline import preparation
+from tsnemble.pipeline import mapping
 from tsnemble.pipeline.layout import neighbours_and_layout
 from tsnemble.plan import Member
 from tsnemble.progress import StageProgress
@@ -113,16 +113,16 @@ class TSNE(Estimator):
         params, data, threads = fit.params.resolve(*fit.dataset.shape), fit.data, fit.threads
         member = Member.alone(params, fit.dataset.shape[0])
         neighbours, layout, notes = neighbours_and_layout(data.space(), params, watched(0))
-        plain = preparation.affinities_of(neighbours, data, params, threads)
+        plain = mapping.affinities_of(neighbours.whole(), data, params, threads)
         del neighbours  # each form of the graph goes before the next comes
         affinities = PackedAffinities.of(plain, threads)
         del plain
         if params.init == "supplied":
             start = fit.maps["init"]
         elif params.init == "pca":
-            start = preparation.pca_start_of(data, member, params, threads)
+            start = mapping.pca_start_of(data, member, params, threads)
         else:
-            start, more = preparation.start_of(affinities, member, params, threads)
+            start, more = mapping.start_of(affinities, member, params, threads)
             notes += more
         for note in notes:
             warnings.warn(note, stacklevel=4)

@@ -238,7 +238,7 @@ def if_less(e: _Emitter, left: Any, right: Any, then: Any, otherwise: Any) -> An
 @_operation(types.int64)
 def less_bits(e: _Emitter, left: Any, right: Any) -> Any:
     """A number whose bit i says whether `left < right` in lane i."""
-    flags = e.builder.fcmp_ordered("<", left[0], right[0])
+    flags = e.builder.fcmp_ordered("<", *next(e.aligned(left, right)))
     return e.builder.zext(e.builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
 
 

@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-import faiss  # noqa: F401  Both are loaded now, so that their threads are among those limited.
 import joblib
-import scipy.linalg  # noqa: F401
+import scipy.linalg  # noqa: F401  It is loaded now, so that its threads are among those limited.
 from threadpoolctl import ThreadpoolController
 
 from tsnemble.errors import InputError

@@ -10,13 +10,13 @@ from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline.distance_matrix import DistanceMatrix
 from tsnemble.pipeline.opening import stored_feature_names
 from tsnemble.pipeline.preparation import comparable, prepare
-from tsnemble.pipeline.stages import checking, distances, linking, maps, summary
+from tsnemble.pipeline.stages import checking, distances, graph, linking, maps, summary
 from tsnemble.pipeline.tasks import Input, Task
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries, Workspace
 from tsnemble.store.run import Output, Run
 
 _STAGES: list[Callable[..., Output]] = [
-    *(linking.neighbours, linking.affinities),
+    *(linking.neighbours, graph.affinities),
     *(maps.repeat, maps.spectral, maps.best, maps.best_refined, maps.consensus),
     *(distances.median, distances.classical_mds, distances.metric_mds),
     *(summary.summary, summary.comparison),

@@ -11,12 +11,12 @@ from tsnemble.numerics.arrays import Flags, Floats, Ints
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.pilot import Pilot, is_rolled_up, relative_strength
 from tsnemble.numerics.layout.term import LayoutTerm
-from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.lists import Lists, Neighbours
 from tsnemble.numerics.neighbours.precomputed import is_graph
 from tsnemble.numerics.neighbours.spaces import Space, smallest
 from tsnemble.numerics.optimiser.initialization import scattered_start
 from tsnemble.numerics.threads import Threads
-from tsnemble.params import MapParams, linked_neighbours
+from tsnemble.params import MapParams, linked_neighbours, scored_neighbours
 from tsnemble.pipeline.preparation import neighbours_of
 
 _SAMPLE_ROWS = 1_000
@@ -42,7 +42,7 @@ class Layout:
 
 def neighbours_and_layout(
     space: Space, params: MapParams, threads: Threads
-) -> tuple[Neighbours, Layout | None, list[str]]:
+) -> tuple[Lists, Layout | None, list[str]]:
     """Both are found side by side. The notes say why there is no layout, if one was asked for."""
     if not params.layout_weight:
         return neighbours_of(space, params, threads), None, []
@@ -57,7 +57,9 @@ def neighbours_and_layout(
     if (layout := found[0]) is None:
         return neighbours, None, ["Nearly all rows are the same, so the layout term is off."]
     patches, weight = (
-        layout.patches.spread(sample, space, neighbours.indices, threads),
+        layout.patches.spread(
+            sample, space, neighbours.nearest(scored_neighbours(len(space)), threads), threads
+        ),
         layout.weight,
     )
     if params.layout_weight == "auto":
@@ -78,7 +80,7 @@ def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) 
     perplexity = min(params.perplexity, scaled)
     others = np.where(np.eye(n, dtype=bool), np.inf, squared)
     everyone = np.broadcast_to(np.arange(n, dtype=np.int32), others.shape)
-    neighbours = Neighbours(*smallest(everyone, others, linked_neighbours(n, perplexity)))
+    neighbours = Neighbours.of(*smallest(everyone, others, linked_neighbours(n, perplexity)))
     patches = Patches.of(squared, neighbours.indices)
     if len(patches.shares) < 2:
         return None

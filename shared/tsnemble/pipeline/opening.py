@@ -30,7 +30,7 @@ from tsnemble.store.run import (
 )
 
 RELEASE = version("tsnemble")
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "faiss-cpu", "graspologic-native", "zarr")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "graspologic-native", "zarr")
 
 
 class Rows(Described, Protocol):

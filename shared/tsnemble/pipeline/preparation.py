@@ -1,4 +1,4 @@
-"""How parameters turn data into affinities and a start, in the stages and in `TSNE` alike."""
+"""How parameters turn data into neighbours, in the stages and in `TSNE` alike."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,21 +11,18 @@ from tsnemble.dataset.matrix import dense
 from tsnemble.dataset.scales import dominant_columns, far_rows
 from tsnemble.dataset.values import log_normalised
 from tsnemble.errors import InputError
-from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
-from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.neighbours.dense import WHITENED
-from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.lists import Lists
 from tsnemble.numerics.neighbours.metrics import Metric, needs_dense_rows, space_of
 from tsnemble.numerics.neighbours.pca import Projection
 from tsnemble.numerics.neighbours.precomputed import looks_like_distances
 from tsnemble.numerics.neighbours.spaces import Space
-from tsnemble.numerics.optimiser.initialization import pca_start, random_start, spectral_start
 from tsnemble.numerics.preprocessing.counts import Counts
 from tsnemble.numerics.preprocessing.scaling import Arcsinh, Standardize
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import SCALE_FREE, TAKEN_AS_GIVEN, MapParams, linked_neighbours
-from tsnemble.plan import Member, searched_neighbours
+from tsnemble.plan import searched_neighbours
 from tsnemble.wording import counted
 
 Recipe: TypeAlias = Counts | Arcsinh | Standardize
@@ -130,40 +127,7 @@ def _warnings(features: Matrix, params: MapParams) -> list[str]:
     return [f"{said}."]
 
 
-def neighbours_of(space: Space, params: MapParams, threads: Threads) -> Neighbours:
+def neighbours_of(space: Space, params: MapParams, threads: Threads) -> Lists:
     assert params.perplexity, "the parameters are resolved"
     linked = linked_neighbours(len(space), params.perplexity)
-    return Neighbours.of(space, linked, searched_neighbours(params, len(space)), threads)
-
-
-def affinities_of(
-    neighbours: Neighbours,
-    data: Prepared | None,
-    params: MapParams,
-    threads: Threads,
-    rows: Ints | None = None,
-) -> Affinities:
-    """Of these `rows`, or else of all. Only the exact method looks at `data`."""
-    assert params.perplexity, "the parameters are resolved"
-    if data and params.method == "exact":
-        rows = np.arange(len(neighbours.indices)) if rows is None else rows
-        return dense_affinities(data.space(), rows, neighbours, params.perplexity, threads)
-    return sparse_affinities(neighbours, params.perplexity, threads)
-
-
-def pca_start_of(data: Prepared, member: Member, params: MapParams, threads: Threads) -> Floats:
-    return pca_start(
-        data.features, params.n_components, np.random.default_rng(member.seed), threads
-    )
-
-
-def start_of(
-    affinities: PackedAffinities, member: Member, params: MapParams, threads: Threads
-) -> tuple[Floats, list[str]]:
-    """A random or a spectral start, with what the user should know of it."""
-    rng, dims = np.random.default_rng(member.seed), params.n_components
-    if member.init == "random":
-        return random_start(member.rows, dims, rng), []
-    start, converged = spectral_start(affinities, dims, rng, threads)
-    note = "The spectral start did not converge, so that map began partly at random."
-    return start, [] if converged else [note]
+    return Lists.found(space, linked, searched_neighbours(params, len(space)), threads)

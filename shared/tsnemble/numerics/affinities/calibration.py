@@ -17,7 +17,7 @@ _TOLERANCE = 3e-6  # on the entropy; float32 adds less than as much again
 _NEGLIGIBLE = 60.0  # an affinity this many halvings below the row's largest is zero
 
 
-def calibrate(squared: Doubles, perplexity: float) -> Floats:
+def calibrate(squared: Doubles | Floats, perplexity: float) -> Floats:
     """Each row's affinities from its squared distances, in which infinity marks no neighbour.
 
     A row with more nearest neighbours tied than `perplexity` shares its weight among them.

@@ -1,87 +1,99 @@
 """Rows sorted into small k-means cells, so that a search can pass most of them by.
 
-This is the inverted file of Jégou et al. (2011). The cells' centres are themselves kept in one,
-which keeps the cost of a row nearly constant however many rows there are.
+The cells are sorted into regions in turn, which keeps the cost of finding a point's cells nearly
+constant however many rows there are.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-import faiss
 import numpy as np
+import scipy.sparse
 
-from tsnemble.numerics.arrays import Floats, Ints
+from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.neighbours.inverted_file import InvertedFile
 from tsnemble.numerics.threads import Threads, blocks
 
-_VOTERS = 48
-_NEAR_CELLS = 12
+_REGIONS_PROBED = 4
+_TRAINING_ROWS, _LLOYD_STEPS = 48, 5  # the first is for each centre
 
 
-class Near(NamedTuple):
-    """Points with their nearest cells, of which the first is their home."""
-
-    points: Floats
-    cells: Ints
-    squared: Floats  # the distances to those cells' centres
-
-
+@dataclass(frozen=True, eq=False)
 class Cells:
-    def __init__(self, points: Floats, size: int, threads: Threads) -> None:
+    regions: Floats  # their centres
+    centres: Floats  # of the cells, region after region
+    parents: Ints  # each cell's region
+    homes: Ints  # each row's cell
+    spreads: Doubles  # each cell's mean squared distance from its rows to its centre
+
+    @classmethod
+    def of(cls, points: Floats, size: int, threads: Threads) -> "Cells":
         """Sort `points` into cells of about `size`."""
-        width = points.shape[1]
-        regions = faiss.IndexFlatL2(width)
-        regions.add(_k_means(points, int(1.5 * np.sqrt(len(points) / size))))
-        by_region = grouped(_near(regions, points, 1, threads).cells[:, 0]).values()
+        regions = _k_means(points, int(1.5 * np.sqrt(len(points) / size)))
+        by_region = grouped(_regions_of(points, regions, threads))
         parts = threads.map(
-            lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region)
+            lambda rows: _k_means(points[rows], -(-len(rows) // size)), zip(by_region.values())
         )
-        self._centres = np.concatenate(parts)
-        self._finder = faiss.IndexIVFFlat(regions, width, regions.ntotal)
-        self._finder.add(self._centres)
-        self._finder.nprobe = 4
-        self.own = self.near(points, threads)
-        homes = self.own.cells[:, 0]
-        self._sizes = np.bincount(homes, minlength=len(self._centres))
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._by_cell = np.argsort(homes, kind="stable")
+        parents = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        cells = cls(regions[list(by_region)], np.concatenate(parts), parents, parents, np.empty(0))
+        homes, squared = cells._settle(points, np.concatenate([*by_region.values()]), threads)
+        sums, sizes = (np.bincount(homes, weights, len(parents)) for weights in (squared, None))
+        return replace(cells, homes=homes, spreads=sums / np.maximum(sizes, 1))
 
-    def near(self, points: Floats, threads: Threads) -> Near:
-        return _near(self._finder, points, _NEAR_CELLS, threads)
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.homes, minlength=len(self.centres))
 
-    def first_missed(self, near: Near, rows: Ints, searched: Ints, found: Ints) -> Ints:
-        """For each of `rows`, how many of its nearest cells come before one that was not `searched`
-        although its centre is closer than the last neighbour `found`."""
-        gaps = near.points[rows] - self.own.points[found[:, -1]]
-        missed = near.squared[rows] < np.vecdot(gaps, gaps)[:, None]
-        missed &= ~np.isin(near.cells[rows], searched)
-        return np.where(missed.any(axis=1), missed.argmax(axis=1), _NEAR_CELLS)
+    @cached_property
+    def order(self) -> Ints:
+        """The rows, cell after cell."""
+        return np.argsort(self.homes, kind="stable").astype(np.int32)
 
     def members(self, cells: Ints) -> Ints:
         """The rows of these cells, cell after cell."""
-        sizes = self._sizes[cells]
+        sizes = self.sizes[cells]
         shifts = np.repeat(self._starts[cells] - (np.cumsum(sizes) - sizes), sizes)
-        return np.asarray(self._by_cell[shifts + np.arange(len(shifts))])
+        return np.asarray(self.order[shifts + np.arange(len(shifts))])
 
-    def ranking(self, cell: int) -> tuple[Ints, Ints]:
-        """All cells, in the order in which the members of `cell` should search them.
+    def near_regions(self, points: Floats, count: int) -> Ints:
+        return self._files[0].nearest(points, min(count, len(self.regions)))[0]
 
-        With them comes the number of rows in the cells before each. A cell's centre is a poor guide
-        to what lies near its edge, so among the closer cells its members vote.
+    def near(
+        self, points: Floats, count: int, regions: int = _REGIONS_PROBED
+    ) -> tuple[Ints, Floats]:
+        """Each point's nearest cells in its nearest `regions`, as `InvertedFile.nearest` has them.
+
+        It is quickest for points that lie close together.
         """
-        centres = self._centres - self._centres[cell]
-        distances = np.vecdot(centres, centres)
-        distances[cell] = -1
-        ranking = np.argsort(distances)
-        close = ranking[1 : 16 * int(np.sqrt(len(ranking)))]
-        if len(close) and len(members := self.members(ranking[:1])):
-            voters = self.own.points[members[:: 1 + len(members) // _VOTERS]] - self._centres[cell]
-            squared = faiss.pairwise_distances(voters, centres[close])
-            near = np.partition(squared, third := min(2, len(close) - 1), axis=1)[:, [third]]
-            near = np.maximum(near, 1e-30)
-            votes = near / np.maximum(squared, near) + 1e-4
-            for _ in range(3):
-                votes *= votes
-            close[:] = close[np.argsort(-votes.sum(axis=0))]
-        return ranking, np.cumsum(self._sizes[ranking]) - self._sizes[ranking]
+        count = min(count, len(self.centres))
+        return self._files[1].nearest(points, count, self.near_regions(points, regions))
+
+    def homes_of(self, points: Floats, threads: Threads) -> Ints:
+        by_region = np.argsort(_regions_of(points, self.regions, threads), kind="stable")
+        return self._settle(points, by_region, threads)[0]
+
+    def _settle(self, points: Floats, order: Ints, threads: Threads) -> tuple[Ints, Floats]:
+        """Each point's nearest cell, and how far it is. `order` has near points together."""
+        homes, squared = (
+            np.empty((len(points), 1), np.int32),
+            np.empty((len(points), 1), np.float32),
+        )
+
+        def find(start: int, stop: int) -> None:
+            rows = order[start:stop]
+            homes[rows], squared[rows] = self.near(points[rows], 1)
+
+        threads.map(find, blocks(len(points), 4096))
+        return np.maximum(homes.ravel(), 0), squared.ravel()
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def _files(self) -> tuple[InvertedFile, InvertedFile]:
+        of_cells = InvertedFile(self.centres, self.parents, len(self.regions))
+        return InvertedFile.flat(self.regions), of_cells
 
 
 def grouped(homes: Ints) -> dict[int, Ints]:
@@ -91,21 +103,27 @@ def grouped(homes: Ints) -> dict[int, Ints]:
     return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
 
 
-def _near(index: faiss.Index, points: Floats, count: int, threads: Threads) -> Near:
-    shape = len(points), count
-    near = Near(points, np.empty(shape, np.int32), np.empty(shape, np.float32))
+def _regions_of(points: Floats, regions: Floats, threads: Threads) -> Ints:
+    def find(start: int, stop: int) -> Ints:
+        return _closest(points[start:stop], regions)
 
-    def search(start: int, stop: int) -> None:
-        near.squared[start:stop], cells = index.search(points[start:stop], count)
-        near.cells[start:stop] = np.maximum(cells, 0)  # faiss pads with −1, at a huge distance
+    return np.concatenate(threads.map(find, blocks(len(points), 2048)))
 
-    threads.map(search, blocks(len(points), 4096))
-    return near
+
+def _closest(points: Floats, centres: Floats) -> Ints:
+    """By products, about a centre of theirs so that no offset eats the precision."""
+    moved = centres - centres[0]
+    scores = (points - centres[0]) @ moved.T
+    scores -= np.vecdot(moved, moved) / 2
+    return np.asarray(scores.argmax(axis=1), np.int32)
 
 
 def _k_means(points: Floats, count: int) -> Floats:
-    means = faiss.Kmeans(
-        points.shape[1], count, niter=6, min_points_per_centroid=1, max_points_per_centroid=64
-    )
-    means.train(points)
-    return np.asarray(means.centroids)
+    """A few of Lloyd's steps on a sample. A centre that attracts no row is dropped."""
+    sample = points[np.random.default_rng(0).permutation(len(points))[: _TRAINING_ROWS * count]]
+    centres, every = sample[: max(count, 1)], np.arange(len(sample) + 1)
+    for _ in range(_LLOYD_STEPS):
+        homes = _closest(sample, centres)
+        sizes = np.bincount(homes).astype(np.float32)
+        centres = (scipy.sparse.csc_array((1 / sizes[homes], homes, every)) @ sample)[sizes > 0]
+    return centres

@@ -14,6 +14,7 @@ from tsnemble.numerics.neighbours.shortlists import Shortlists
 from tsnemble.numerics.neighbours.spaces import (
     HEADROOM,
     SKETCH_WIDTH,
+    Coordinates,
     Rows,
     Sketch,
     middle,
@@ -60,6 +61,11 @@ class Dense(Geometric):
 
     def _narrowed(self, rows: Matrix) -> Floats:
         return self._for_kernels(self._centred(rows))
+
+    def coordinates(self) -> Coordinates | None:
+        if self._rule != "sqeuclidean" or self.features.shape[1] > 2 * SKETCH_WIDTH:
+            return None
+        return Coordinates(self._points, self._narrowed, self._from_kernels, self._clipped)
 
     def sketch(self, threads: Threads) -> Sketch:
         if self.features.shape[1] > 2 * SKETCH_WIDTH:

@@ -14,7 +14,7 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.dataset.duplicates import scrambled
 from tsnemble.errors import InputError
-from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
 from tsnemble.numerics.neighbours.pca import Projection, largest, unit_scale
 from tsnemble.numerics.threads import Threads, blocks
 
@@ -33,6 +33,15 @@ class Sketch(NamedTuple):
 
     points: Floats  # of the space's own rows
     of: Callable[[Matrix, Threads], Floats]  # other rows
+
+
+class Coordinates(NamedTuple):
+    """A few coordinates in which the Euclidean distance ranks rows just as the metric does."""
+
+    points: Floats  # of the space's own rows
+    of: Callable[[Matrix], Floats]  # other rows
+    squared: Callable[[Floats], Doubles]  # the space's, from that between the points
+    distorted: Callable[[Matrix, Ints], Flags]  # the queries whose lists cannot be trusted
 
 
 class Space(ABC):
@@ -79,6 +88,9 @@ class Space(ABC):
             found.append(smallest(candidates, squared, min(k, stop - start)))
         indices, squared = map(np.hstack, zip(*found, strict=True))
         return smallest(indices, squared, k)
+
+    def coordinates(self) -> Coordinates | None:
+        return None
 
     def sketch(self, threads: Threads) -> Sketch | None:
         return sketch_by_pca(self.features, lambda rows: rows, threads)

@@ -11,9 +11,8 @@ import numpy as np
 
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities.calibration import calibrate
-from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints, inlined, kernel
-from tsnemble.numerics.neighbours.lists import Neighbours
-from tsnemble.numerics.neighbours.precomputed import graph_neighbours, is_graph
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, inlined, kernel
+from tsnemble.numerics.neighbours.lists import Lists, Neighbours
 from tsnemble.numerics.neighbours.search import Search
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.threads import Threads, blocks
@@ -27,30 +26,19 @@ class Placer:
 
     def __init__(self, space: Space, perplexity: float, threads: Threads) -> None:
         self._space, self._perplexity = space, min(perplexity, _PERPLEXITY)
-        self._k = min(len(space) - 1, int(3 * self._perplexity))
-        self._search = Search(space, self._k, threads)
+        self._search = Search(space, min(len(space) - 1, int(3 * self._perplexity)), threads)
 
     def place(self, rows: Matrix, y: Floats, alpha: float, threads: Threads) -> Floats:
         """Where `rows` belong on the map `y`. A fitted row gets its own place."""
         self._space.check(rows)
-        n, k = rows.shape[0], self._k
-        if is_graph(self._space, rows):
-            indices, squared = graph_neighbours(rows, k, k, own_rows=False)
-        else:
-            indices, squared = np.empty((n, k), np.int32), np.empty((n, k))
-
-            def take(part: Ints, found: Ints, distances: Doubles) -> None:
-                indices[part], squared[part] = found, distances
-
-            self._search.run(rows, take, threads)
-
-        return _placed(Neighbours(indices, squared), y, self._perplexity, alpha, threads)
+        anchors = Neighbours.of(*self._search.nearest(rows, threads))
+        return _placed(anchors, y, self._perplexity, alpha, threads)
 
 
 def with_the_rest(
     y: Floats,
     sampled: Flags,
-    neighbours: Neighbours,
+    neighbours: Lists,
     perplexity: float,
     alpha: float,
     threads: Threads,

@@ -1,25 +1,17 @@
 """The stages that link the rows, and the reading of what they store."""
 
 from dataclasses import fields
-from typing import Any
 
-import numpy as np
-import scipy.sparse
-
-from tsnemble.numerics.affinities.building import Affinities
-from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.measures.distance_ranks import RankedPairs
-from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.neighbours.lists import Lists, Share
 from tsnemble.numerics.neighbours.precomputed import is_graph
-from tsnemble.numerics.threads import Threads
 from tsnemble.params import scored_neighbours
 from tsnemble.pipeline.layout import Layout, neighbours_and_layout
-from tsnemble.pipeline.preparation import Prepared, affinities_of, pca_start_of
+from tsnemble.pipeline.mapping import pca_start_of
+from tsnemble.pipeline.preparation import Prepared
 from tsnemble.pipeline.workspace import Context, Stored
 from tsnemble.store.run import Output
-
-_CSR = ("data", "indices", "indptr")
 
 
 def neighbours(context: Context, data: Prepared) -> Output:
@@ -28,7 +20,7 @@ def neighbours(context: Context, data: Prepared) -> Output:
     params, threads, first = context.params, context.threads, context.plan.members[0]
     space = data.space()
     found, layout, notes = neighbours_and_layout(space, params, threads)
-    working = found._asdict()
+    working = found.shares[0]()._asdict()
     if not (from_graph := is_graph(space, space.features)):
         working |= RankedPairs.of(space)._asdict()
     if layout:
@@ -43,23 +35,12 @@ def neighbours(context: Context, data: Prepared) -> Output:
         "from_graph": from_graph,
         "layout_weight": layout.weight if layout else 0.0,
     }
-    nearest = found.indices[:, : scored_neighbours(context.n_rows)].copy()
+    nearest = found.nearest(scored_neighbours(context.n_rows), threads)
     return Output({"nearest": nearest}, facts, working)
 
 
-def affinities(context: Context, neighbours: Stored, data: Prepared | None = None) -> Output:
-    built = affinities_of(as_neighbours(neighbours), data, context.params, context.threads)
-    arrays: dict[str, Any] = {"order": built.order}
-    for name, matrix in [("joint", built.joint), ("conditional", built.conditional)]:
-        if isinstance(matrix, np.ndarray):
-            arrays[name] = matrix
-        elif matrix is not None:
-            arrays |= {f"{name}_{part}": getattr(matrix, part) for part in _CSR}
-    return Output({}, {"entropy": built.entropy, "n_pieces": built.n_pieces}, arrays)
-
-
-def as_neighbours(stored: Stored) -> Neighbours:
-    return Neighbours(stored["indices"], stored["squared"])
+def as_neighbours(stored: Stored) -> Lists:
+    return Lists.of(Share(stored["rows"], stored["indices"], stored["squared"]))
 
 
 def as_layout(stored: Stored) -> Layout | None:
@@ -71,20 +52,3 @@ def as_layout(stored: Stored) -> Layout | None:
 
 def as_ranked_pairs(stored: Stored) -> RankedPairs | None:
     return None if stored.facts["from_graph"] else RankedPairs(stored["pairs"], stored["ranks"])
-
-
-def as_packed(stored: Stored, threads: Threads) -> PackedAffinities:
-    return stored.converted(_pack, threads)
-
-
-def _pack(stored: Stored, threads: Threads) -> PackedAffinities:
-    order = stored["order"]
-
-    def matrix(name: str) -> scipy.sparse.csr_array | None:
-        if f"{name}_data" not in stored:
-            return stored.get(name)
-        parts = tuple(stored[f"{name}_{part}"] for part in _CSR)
-        return scipy.sparse.csr_array(parts, shape=(len(order), len(order)))
-
-    plain = Affinities(matrix("joint"), matrix("conditional"), order, **stored.facts)
-    return PackedAffinities.of(plain, threads)

@@ -16,8 +16,10 @@ from tsnemble.numerics.optimiser.placing import with_the_rest
 from tsnemble.numerics.optimiser.schedule import Schedule, schedule_of
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams, linked_neighbours
-from tsnemble.pipeline.preparation import Prepared, affinities_of, start_of
-from tsnemble.pipeline.stages.linking import as_layout, as_neighbours, as_packed, as_ranked_pairs
+from tsnemble.pipeline.mapping import affinities_of, start_of
+from tsnemble.pipeline.preparation import Prepared
+from tsnemble.pipeline.stages.graph import as_packed
+from tsnemble.pipeline.stages.linking import as_layout, as_neighbours, as_ranked_pairs
 from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
 from tsnemble.plan import Member, sampled_rows
 from tsnemble.store.run import Output
@@ -123,7 +125,7 @@ def _affinities_among(
 ) -> PackedAffinities:
     assert params.perplexity, "the parameters are resolved"
     rows, lists = np.flatnonzero(sampled), as_neighbours(neighbours)
-    usually_sampled = math.ceil(lists.indices.shape[1] * sampled.mean())
+    usually_sampled = math.ceil(lists.k * sampled.mean())
     k = min(linked_neighbours(len(rows), params.perplexity), usually_sampled)
     plain = affinities_of(lists.among(sampled, rows, k, threads), data, params, threads, rows)
     # Its own cost only steers it, so the thinned links will do for that.
