@@ -91,5 +91,5 @@ def _distinct(ids: Column, files: Any) -> Column:
     """The same barcode is another cell in another sample."""
     if pd.Index(ids.values).is_unique:
         return ids
-    values = files + ":" + ids.values.astype(str).astype(object)
+    values = files + ":" + np.array(list(map(str, ids.values)), object)
     return Column(ids.name, f"{ids.title}, after the file's name", lambda: values)

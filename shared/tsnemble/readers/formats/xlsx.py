@@ -1,9 +1,12 @@
 """Excel workbooks."""
 
 from itertools import chain
+from types import NoneType
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from tsnemble.readers.choosing import find
@@ -26,18 +29,15 @@ def read(file: File, options: ReadOptions) -> Table:
         wanted = [names[find(options.use_rep, names, "sheet")]] if options.use_rep else names
         name, cells = _first_with_numbers(book, wanted)
 
-    rows = [list(map(_as_text, row)) for row in cells]
-    layout = Head(rows[:HEAD_ROWS], "row").layout(options.header)
-    body = rows[layout.start :]
-    columns = [
-        pa.chunked_array([[row[i] or None for row in body]], pa.string())
-        for i in range(layout.width)
-    ]
+    head = [list(map(_as_text, row)) for row in cells[:HEAD_ROWS]]
+    layout = Head(head, "row").layout(options.header)
+    body = np.array(cells, object)[layout.start :].T
+    columns, fractions = zip(*map(_column, body), strict=True)
     decimal = options.decimal
-    if any(isinstance(cell, float) and cell % 1 for cell in chain(*cells)):
-        decimal = "auto"  # true numbers were given a point above, whatever the sheet shows
+    if any(fractions) or any(map(_is_fraction, chain(*cells[: layout.start]))):
+        decimal = "auto"  # true numbers are given a point, whatever the sheet shows
     elif decimal == "auto":
-        decimal = decimal_mark(chain(*body[:HEAD_ROWS]))
+        decimal = decimal_mark(map(_as_text, body[:, :HEAD_ROWS].flat))
     table = build_table(layout, columns, decimal)
     if others := [other for other in names if other != name]:
         table.notes.append(f"Read sheet {quoted(name)}; --use-rep chooses another.")
@@ -56,10 +56,28 @@ def _first_with_numbers(book: CalamineWorkbook, names: list[str]) -> tuple[str, 
 
 def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+
+
+def _column(cells: NDArray[Any]) -> tuple[pa.ChunkedArray, bool]:
+    """With whether it holds a true number that is not whole. Numbers alone stay numbers."""
+    if not set(map(type, values := cells.tolist())) <= {float, NoneType}:
+        texts = [_as_text(cell) or None for cell in values]
+        return pa.chunked_array([texts], pa.string()), any(map(_is_fraction, values))
+    numbers = pa.chunked_array([values], pa.float64())
+    try:
+        return numbers.cast(pa.int64()), False  # or a long id would be written with an exponent
+    except pa.ArrowInvalid:
+        return numbers, any(map(_is_fraction, values))
+
+
+def _is_fraction(cell: Any) -> bool:
+    return isinstance(cell, float) and not cell.is_integer()
 
 
 def _as_text(cell: Any) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return cell.value if isinstance(cell, CellError) else str(cell).strip()

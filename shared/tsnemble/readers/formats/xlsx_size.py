@@ -11,16 +11,29 @@ from pathlib import Path
 from xml.parsers import expat
 from zipfile import ZipFile
 
+from tsnemble.errors import InputError
+from tsnemble.readers.formats.xlsx_bound import Bound, bound_of
 from tsnemble.readers.options import Limits
 
 
 def check_size(path: Path, limits: Limits) -> None:
+    """An upper bound is quick, and mostly enough. Only the exact measure may refuse a file."""
+    try:
+        _check(path, limits, exactly=False)
+    except InputError:
+        _check(path, limits, exactly=True)
+
+
+def _check(path: Path, limits: Limits, exactly: bool) -> None:
     extent = _Extent()
     with ZipFile(path) as archive:
         for member in archive.infolist():
             data = archive.read(member)
             if b"sheetData" in data or re.search(rb"[<:]sst\b", data):
-                extent.measure(data)
+                if not exactly and (bound := bound_of(data)):
+                    extent.include(bound)
+                else:
+                    extent.measure(data)
     limits.check_table(extent.rows, extent.columns)
     limits.check_bytes(32 * extent.rows * extent.columns + extent.shared_bytes())
 
@@ -34,7 +47,7 @@ class _Extent:
     """How far the cells that hold a value reach, and how much shared text they repeat."""
 
     def __init__(self) -> None:
-        self.rows = self.columns = 0
+        self.rows = self.columns = self._unknown_uses = 0
         self._lengths: list[int] = []
         self._uses: Counter[int] = Counter()
 
@@ -45,8 +58,13 @@ class _Extent:
         self._parser.StartElementHandler = self._start
         self._parser.Parse(xml, True)
 
+    def include(self, bound: Bound) -> None:
+        self.rows, self.columns = max(self.rows, bound.rows), max(self.columns, bound.columns)
+        self._unknown_uses += bound.shared
+
     def shared_bytes(self) -> int:
-        return sum(length * self._uses[i] for i, length in enumerate(self._lengths))
+        known = sum(length * self._uses[i] for i, length in enumerate(self._lengths))
+        return known + self._unknown_uses * max(self._lengths, default=0)
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
