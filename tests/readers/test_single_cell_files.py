@@ -40,7 +40,7 @@ def test_cells_are_mapped_whichever_way_the_table_lies(read, table):
     assert_array_equal(data.features, COUNTS)
     assert data.ids.tolist() == BARCODES
     assert data.labels is None
-    assert "--preprocess counts" in data.reading[-1]
+    assert "--preprocess counts" in data.objection
 
 
 @pytest.mark.parametrize(

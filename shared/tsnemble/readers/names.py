@@ -40,7 +40,9 @@ names_quality = _named(
     "n(count|feature)_.+|n_?(genes?|counts|umis?)(_by_counts)?|(log1p_)?(total|pct)_counts.*"
     "|percent_(mt|mito|ribo)|doublet_score|event_length"
 )
-embedding_axis = re.compile(r"(?i)((?:x_)?(?:pca?|harmony|lsi|scvi|umap|t.?sne)\D?)\d+").fullmatch
+# No letter may follow the method's name: PCAT1 and PCAT2 are genes.
+_AXIS = r"(?i)((?:x_)?(?:pca?|harmony|lsi|scvi|umap|t.?sne)[\W_]?)\d+"
+embedding_axis = re.compile(_AXIS).fullmatch
 _BARCODE = re.compile(r"(?<![A-Z])[ACGT]{12,18}(?![A-Z])")
 _GENE = re.compile(  # stable ids, and families of symbols that any long list of genes draws on
     r"(?i)ENS[A-Z]*G\d{6}.*|FBgn\d+|WBGene\d+|AT\dG\d{5}|SLC\d+A\d+|(ZNF|ZFP|TMEM|RP[LS])\d\d+"

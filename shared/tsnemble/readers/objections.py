@@ -7,7 +7,7 @@ import numpy as np
 from tsnemble.dataset import Dataset
 from tsnemble.dataset.scales import dominant_columns
 from tsnemble.dataset.values import are_counts
-from tsnemble.readers.names import embedding_axis
+from tsnemble.readers.names import are_barcodes, are_genes, embedding_axis
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import Source
 from tsnemble.wording import quoted_list
@@ -19,7 +19,14 @@ def objection_to(dataset: Dataset, source: Source, options: ReadOptions) -> str:
     """Why `preprocess="auto"` should stop at this file, if it should."""
     if dataset.values == "counts":
         return _empty_droplets(dataset)
-    if dataset.values or source.is_embedding or options.features:
+    if dataset.values or source.is_embedding:
+        return ""
+    if _is_of_cells(dataset) and are_counts(dataset.features):
+        return (
+            "The values look like raw counts, whose map would mostly show sequencing depth. "
+            "Normalise them with --preprocess counts, or go on with --preprocess none."
+        )
+    if options.features:
         return ""
     columns = dominant_columns(dataset.features)
     numbers = [str((source.positions[i] if source.positions else i) + 1) for i in columns]
@@ -37,6 +44,11 @@ def objection_to(dataset: Dataset, source: Source, options: ReadOptions) -> str:
         f"{shlex.quote(typed)}, {counts}put every column on one scale with --preprocess "
         "standardize, or go on as it is with --preprocess none."
     )
+
+
+def _is_of_cells(dataset: Dataset) -> bool:
+    ids = [] if dataset.ids is None else list(map(str, dataset.ids[:200]))
+    return are_barcodes(ids) or are_genes(dataset.feature_names)
 
 
 def _empty_droplets(dataset: Dataset) -> str:

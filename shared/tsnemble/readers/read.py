@@ -9,7 +9,6 @@ from typing import Any
 
 from tsnemble.dataset import Dataset, Genes, as_columns, as_genes, as_rows, check_mappable
 from tsnemble.dataset.schema import Schema
-from tsnemble.dataset.values import are_counts
 from tsnemble.docstrings import with_parameters
 from tsnemble.errors import InputError
 from tsnemble.machine import memory_bytes
@@ -24,7 +23,6 @@ from tsnemble.readers.annotations import (
 from tsnemble.readers.contents import open_files, source_of
 from tsnemble.readers.files import blamed_on, opened
 from tsnemble.readers.labels_file import join_labels
-from tsnemble.readers.names import are_barcodes
 from tsnemble.readers.objections import objection_to
 from tsnemble.readers.options import Limits, ReadOptions
 from tsnemble.readers.packed import read_packed
@@ -146,9 +144,6 @@ def dataset_of(source: Source, chosen: Annotations) -> Dataset:
     ]
     said = [note for note in notes if note and not (chosen.labels and note == MAY_NEED_TRANSPOSING)]
     ids = chosen.ids.values if chosen.ids else None
-    of_cells = ids is not None and are_barcodes(list(map(str, ids[:200])))
-    if not source.values and of_cells and are_counts(source.matrix):
-        said.append("The values look like counts, which --preprocess counts would normalise.")
     dataset = as_rows(source.matrix, chosen.label_values(), ids, notes=said)
     return replace(
         dataset,

@@ -21,9 +21,8 @@ def oriented(table: Table, transpose: bool | None) -> Table:
         if not transpose and (cells or genes):
             raise ask_orientation("The rows are genes" if genes else "The columns are barcodes")
         wide = len(top) > len(table.numbers) or any(map(names_genes, top[:2]))
-        table.notes.extend(
-            [MAY_NEED_TRANSPOSING] * (wide and not (transpose or are_barcodes(side)))
-        )
+        settled = transpose or are_barcodes(side) or are_genes(top)
+        table.notes.extend([MAY_NEED_TRANSPOSING] * (wide and not settled))
     return _transposed(table) if transpose else table
 
 
