@@ -2,6 +2,7 @@
 
 import io
 import math
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
@@ -66,6 +67,9 @@ def plot(
     sample = Sample.of(len(result.ids), most, groupings)
     maps = [view.points(sample.rows) for view in views]
     paint = paint_of(colouring, palette, maps[0], sample)
+    if groupings and views[0].name != main_name(result):  # a group has one colour on every map
+        main = map_view(result, main_name(result)).points(sample.rows)
+        paint = replace(paint_of(colouring, palette, main, sample), tags=paint.tags)
     if ax is None:
         figure, panels = _new_figure(maps, paint, 2.4 if what == "repeats" else 3.4)
     else:

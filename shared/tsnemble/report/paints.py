@@ -50,6 +50,7 @@ class Paint:
     bar: ScalarMappable | None = None
     entries: dict[int, str] = field(default_factory=dict)  # tint → its line of the legend
     tags: dict[int, str] = field(default_factory=dict)  # point → the text written on it
+    ticks: Sequence[float] = ()  # of the bar, where its own would not do
 
     @property
     def key_inches(self) -> float:
@@ -61,9 +62,8 @@ class Paint:
     def add_bar(self, figure: Any, **where: Any) -> None:
         bar = figure.colorbar(self.bar, **where)
         bar.outline.set_visible(False)
-        if isinstance(norm := bar.norm, AsinhNorm):  # its own ticks pile up round zero
-            ticks = [float(f"{x:.2g}") for x in norm.inverse(np.linspace(0.05, 0.95, 5))]
-            bar.set_ticks(ticks, labels=[f"{x:g}" for x in ticks])
+        if self.ticks:
+            bar.set_ticks(self.ticks, labels=[f"{x:g}" for x in self.ticks])
             bar.minorticks_off()
         bar.ax.tick_params(labelsize=8)
         bar.ax.yaxis.label.set(fontsize=9, **self.lettering(self.title))
@@ -112,7 +112,17 @@ def _of_scale(scale: Scale, palette: Palette, sample: Sample) -> Paint:
     tints = np.nan_to_num(np.rint(np.clip(places, 0, 1) * (shades - 1)), nan=shades).astype(int)
     table = np.r_[ramp(np.linspace(0, 1, shades)), _rgba([NO_COLOUR])]
     title, bar = shortened(scale.title, 60), ScalarMappable(norm, ramp)
-    return Paint(tints, table, np.zeros(shades + 1, int), title, Lettering.of([title]), bar)
+    ticks = _ticks(norm, scale.values[sample.rows]) if isinstance(norm, AsinhNorm) else []
+    shapes = np.zeros(shades + 1, int)
+    return Paint(tints, table, shapes, title, Lettering.of([title]), bar, ticks=ticks)
+
+
+def _ticks(norm: AsinhNorm, values: NDArray[Any]) -> list[float]:
+    """Its own pile up round zero. Counts get whole ones."""
+    ticks = norm.inverse(np.linspace(0.05, 0.95, 5))
+    if not np.nansum(values % 1):
+        ticks = np.round(ticks) + 0.0  # without a negative zero
+    return sorted({float(f"{x:.2g}") for x in ticks})
 
 
 def _of_groups(groups: Groups, palette: Palette, y: Map, sample: Sample) -> Paint:
