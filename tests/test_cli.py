@@ -54,7 +54,7 @@ def test_run_writes_the_estimators_map(file):
     assert table["id"][7] == ("007" if file == "data.csv" else "7")
     assert ("label" in table) == (file != "data.npy")
     assert printed.startswith("Read 90 rows of 8 features.")
-    assert all(name in printed for name in ("consensus", "best_refined", "spectral", "recall"))
+    assert "The map keeps" in printed
     assert all(f"Wrote {path}" in printed for path in Path("out").iterdir())
 
 

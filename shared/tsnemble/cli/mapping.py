@@ -1,12 +1,15 @@
 """From a file to a folder of results."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 import h5py
+import numpy as np
 
 from tsnemble.cli.output import check_can_write, write_results
 from tsnemble.cli.request import Request
@@ -26,13 +29,24 @@ from tsnemble.store.folder import Folder
 from tsnemble.store.location import STORE_NAME
 from tsnemble.store.run import MANIFEST, read_manifest
 
+_ABOUT_THE_DEMO = (
+    "They are images of handwritten digits, labelled 0 to 9, with one trap: the zeros have been "
+    "cut into a bold and a faint half, as too fine a clustering would cut them. The borders "
+    "between the digits should pass the test, and that one should not."
+)
+
 
 def map_digits(request: Request) -> None:
     from sklearn.datasets import load_digits
 
     _check_folder(request.output)
-    dataset = as_dataset(*load_digits(return_X_y=True))
-    click.echo("\n".join(dataset.reading))
+    pixels, digits = load_digits(return_X_y=True)
+    labels, ink = digits.astype(str).astype(object), pixels[digits == 0].sum(axis=1)
+    labels[digits == 0] = np.where(ink > np.median(ink), "bold 0", "faint 0")
+    dataset = replace(
+        as_dataset(pixels, labels, notes=[_ABOUT_THE_DEMO]), name="handwritten digits"
+    )
+    click.echo(textwrap.fill(" ".join(dataset.reading), 100))
     write_results(_compute(request, dataset, {}, "digits"), request.output)
 
 

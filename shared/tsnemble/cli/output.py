@@ -11,17 +11,20 @@ import pandas as pd
 
 from tsnemble.cli.output_folder import OutputFolder
 from tsnemble.csv_export import write_csv
+from tsnemble.dataset import as_text
 from tsnemble.errors import StoreError
+from tsnemble.judging.criteria import VERDICTS
 from tsnemble.params import NOVEL
 from tsnemble.report.citations import methods_text
 from tsnemble.report.findings import findings
-from tsnemble.report.result_data import side_by_side
+from tsnemble.report.result_data import shows_clusters, tables_shown
 from tsnemble.report.tables import verdict_tables
 from tsnemble.result import Result
 from tsnemble.store.location import exclusively
-from tsnemble.wording import counted
+from tsnemble.wording import counted, escaped, shortened
 
 _ANNOTATED = "annotated.h5ad"
+_MOST_GROUPS = 12  # in the closing table
 _UNDATED = {"Date": None}  # so that the same run writes the same file
 _WRITERS: dict[str, Callable[[Result, Path], object]] = {
     "embedding.csv": lambda result, path: write_csv(result.to_frame(), path),
@@ -47,7 +50,9 @@ def write_results(
     result: Result, folder: Path, h5ad: Path | None = None, placed: pd.DataFrame | None = None
 ) -> None:
     """An `h5ad` file is copied, with the map in it."""
-    _summarise(result)
+    if done := result.manifest["data"]["preprocessing"]:
+        click.echo(done)
+    click.echo()
     writers, output = dict(_WRITERS), OutputFolder(folder)
     tables = {f"{name}.csv": table for name, table in verdict_tables(result).items()}
     if placed is not None:
@@ -71,7 +76,8 @@ def write_results(
         for name, write in writers.items():
             output.write(name, partial(write, result))
             click.echo(f"Wrote {folder / name}")
-    click.echo(f"\nOpen {folder / 'report.html'} to see the findings in full.")
+    _summarise(result)  # last, so that it stays in view
+    click.echo(f"Open {folder / 'report.html'} to explore the map and read the findings in full.")
 
 
 def _write_table(table: pd.DataFrame, _: Result, path: Path) -> None:
@@ -79,15 +85,23 @@ def _write_table(table: pd.DataFrame, _: Result, path: Path) -> None:
 
 
 def _summarise(result: Result) -> None:
-    if done := result.manifest["data"]["preprocessing"]:
-        click.echo(done)
-    scores = result.scores.loc[side_by_side(result)]
-    click.echo("\n" + scores.rename_axis(None).to_string(float_format="{:.3f}".format))
-    click.echo("A lower cost is better; recall is the share of each row's neighbours that is kept;")
-    click.echo("layout is the rank correlation of distances on the map with those in the data.")
     click.echo()
     for finding in findings(result):
         click.echo(finding.headline)
+    if len(groups := tables_shown(result).groups) > 1:
+        click.echo(f"\n{_verdicts(groups, 'cluster' if shows_clusters(result) else 'group')}")
     for note in result.manifest["notes"]:
         click.echo(f"Note: {note}")
     click.echo()
+
+
+def _verdicts(groups: pd.DataFrame, noun: str) -> str:
+    """A table of the largest groups, and what its verdicts mean."""
+    largest = groups[groups["rows"].rank(method="first", ascending=False) <= _MOST_GROUPS]
+    names = [escaped(shortened(as_text(name), 30)) for name in largest.index]
+    lines = [largest[["rows", "verdict"]].set_axis(names).rename_axis(columns=noun).to_string()]
+    if more := len(groups) - len(largest):
+        lines.append(f"and {counted(more, f'smaller {noun}')}")
+    given = set(largest["verdict"])
+    meanings = [f"{verdict}: {text}" for verdict, text in VERDICTS.items() if verdict in given]
+    return "\n".join([*lines, "", *meanings])
