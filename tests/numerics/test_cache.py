@@ -37,3 +37,24 @@ def test_an_upgrade_of_what_a_kernel_calls_is_noticed(package):
 def test_it_runs_with_nowhere_to_keep_the_kernels(package):
     (blocked := package / "numerics/__pycache__").touch()
     assert least(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == 0
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("nbi", 0), ("nbc", 0.5)])
+def test_a_damaged_cache_is_compiled_and_written_again(package, ending, kept):
+    least(package)
+    (file,) = package.rglob(f"*.{ending}")
+    size = len(content := file.read_bytes())
+    file.write_bytes(content[: int(kept * size)])
+    assert least(package) == 0
+    assert file.stat().st_size > 0.9 * size
+
+
+def test_it_runs_when_the_disk_fills_up(package):
+    resource = pytest.importorskip("resource")
+    printed = subprocess.check_output(
+        [sys.executable, "-B", "-c", LEAST],
+        cwd=package.parent,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+    )
+    assert float(printed) == 0
+    assert not [*package.rglob("*.nbi")]
