@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from tests import oracles
 from tests.numerics import affinities_of
 from tests.oracles import SCIPY_NAMES, manifold
-from tsnemble.numerics.affinities import building
+from tsnemble.numerics.affinities import building, packed
 from tsnemble.numerics.affinities.calibration import calibrate
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.optimiser.initialization import pca_start, spectral_start
@@ -19,10 +19,11 @@ from tsnemble.numerics.optimiser.initialization import pca_start, spectral_start
 
 def as_matrix(linked, links):
     """The links as a dense matrix, in the data's own order."""
-    n, slots = len(linked.order), np.arange(len(links.weights))
+    n, slots = len(linked.order), np.arange(len(links.words))
     slices = np.searchsorted(links.starts, slots, "right") - 1
-    columns = links.targets if len(links.targets) else (slots - links.starts[slices]) // 16
-    entries = links.weights, (16 * slices + slots % 16, columns)
+    roots, columns = np.divmod(links.words, 2**links.bits)
+    columns = (slots - links.starts[slices]) // 16 if links.dense else columns
+    entries = links.unit * roots.astype(float) ** 2, (16 * slices + slots % 16, columns)
     places = np.argsort(linked.order)
     return scipy.sparse.coo_array(entries, (n + 16, n)).toarray()[np.ix_(places, places)]
 
@@ -61,16 +62,21 @@ def test_joint_affinities(form, metric, exact, threads):
 
 def test_thinning_keeps_symmetry_and_sums(threads, monkeypatch):
     monkeypatch.setattr(building, "_THIN_ABOVE", 0)
+    monkeypatch.setattr(packed, "_ROUGH_ABOVE", 0)
     X = manifold(600, 10)
 
     linked = PackedAffinities.of(affinities_of(X, 30, threads), threads)
 
     P, thinned = oracles.joint(X, 30, 90), as_matrix(linked, linked.links)
-    halves = as_matrix(linked, linked.unthinned) / 2
+    halves = as_matrix(linked, linked.costed) / 2
     np.testing.assert_array_equal(thinned, thinned.T)
     np.testing.assert_allclose(halves + halves.T, P, atol=1e-3 * P.max())
     assert np.count_nonzero(thinned) < 0.7 * np.count_nonzero(P)
     assert (thinned * cdist(X, X)).sum() == pytest.approx((P * cdist(X, X)).sum(), rel=0.01)
+    rough = as_matrix(linked, linked.rough)
+    np.testing.assert_array_equal(rough, rough.T)
+    assert np.count_nonzero(rough) < 25 * len(X)
+    assert (rough * cdist(X, X)).sum() == pytest.approx((P * cdist(X, X)).sum(), rel=0.03)
 
 
 def test_pieces_are_counted(threads):

@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 from tests import oracles
 from tests.numerics import affinities_of
 from tsnemble.numerics.affinities.packed import PackedAffinities
+from tsnemble.numerics.forces.attraction import attract
 from tsnemble.numerics.forces.barnes_hut import BarnesHut
 from tsnemble.numerics.forces.mesh import Mesh
 from tsnemble.numerics.forces.repulsion import Repulsion, quickest_method
@@ -35,7 +36,7 @@ def test_cost_and_gradient_match_finite_differences(alpha, dims, k, threads):
     y = linked.pack(Y)
     pull, push, stiffness = np.zeros_like(y), np.zeros_like(y), np.zeros(len(y), np.float32)
 
-    linked.links.attract(y, alpha, pull, stiffness, 0, len(y) // 16)
+    attract(linked.links, y, alpha, pull, stiffness, 0, len(y) // 16)
     z = Repulsion(37, True, threads)(y, alpha, push)
 
     def cost(flat):

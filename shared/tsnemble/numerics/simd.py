@@ -183,14 +183,22 @@ def repeat(e: _Emitter, array: Any, index: Any) -> Any:
 
 
 @_operation()
-def gather(e: _Emitter, array: Any, indices: Any, start: Any) -> Any:
-    """`array[indices[start : start + 16]]`, for int32 indices."""
-    first = e.address(indices, start, _INT)
-    items = []
+def gather(e: _Emitter, array: Any, words: Any, start: Any, bits: Any) -> Any:
+    """`array[words[start : start + 16] % 2**bits]`, for uint32 words."""
+    first, one = e.address(words, start, _INT), bits.type(1)
+    mask, items = e.builder.sub(e.builder.shl(one, bits), one), []
     for lane in range(WIDTH):
-        index = e.builder.load(e.builder.gep(first, [_INT(lane)]), typ=_INT)
-        items.append(e.read(array, e.builder.zext(index, start.type), array[1]))
+        word = e.builder.load(e.builder.gep(first, [_INT(lane)]), typ=_INT)
+        index = e.builder.and_(e.builder.zext(word, bits.type), mask)
+        items.append(e.read(array, index, array[1]))
     return e.by_axis(e.join(items), array[1])
+
+
+@_operation()
+def load_high_bits(e: _Emitter, words: Any, start: Any, bits: Any) -> Any:
+    """`words[start : start + 16] >> bits` as numbers, for uint32 words and at least one bit."""
+    vector = e.builder.bitcast(e.read(words, start, WIDTH), _INTS)
+    return [e.builder.sitofp(e.builder.lshr(vector, e.splat(e.builder.trunc(bits, _INT))), _FLOATS)]
 
 
 @_operation()

@@ -6,11 +6,14 @@ import numpy as np
 
 from tsnemble.numerics.affinities.building import Affinities
 from tsnemble.numerics.arrays import Floats, Ints
-from tsnemble.numerics.forces.attraction import Links
+from tsnemble.numerics.forces.attraction import energy
+from tsnemble.numerics.forces.links import Links
 from tsnemble.numerics.simd import padded
 from tsnemble.numerics.threads import Threads
 
 _SORTING_WINDOW = 1024
+_ROUGH_ABOVE = 4_000  # rows
+_ROUGH_LINKS = 30  # a row's weight is dealt out to at most so many; some 22 are left
 
 
 @dataclass(frozen=True)
@@ -20,25 +23,39 @@ class PackedAffinities:
 
     order: Ints
     links: Links  # for the gradient
-    unthinned: Links | None  # for the cost, if `links` lack their weakest
+    rough: Links  # fewer, which do while only the clusters take shape
+    costed: Links  # for the cost: all the links of `costed_rows`
+    costed_rows: Ints | slice
     entropy: float
 
     @classmethod
     def of(cls, affinities: Affinities, threads: Threads) -> "PackedAffinities":
-        joint, order = affinities.joint, affinities.order
+        joint, order, entropy = affinities.joint, affinities.order, affinities.entropy
         if isinstance(joint, np.ndarray):
-            return cls(np.arange(len(joint)), Links.from_dense(joint), None, affinities.entropy)
+            links = Links.from_dense(joint)
+            return cls(np.arange(len(joint)), links, links, links, slice(None), entropy)
         # Within each window, rows of like length share a slice, which leaves few SIMD lanes empty.
-        windows = np.arange(len(order)) // _SORTING_WINDOW
-        order = order[np.lexsort((np.diff(joint.indptr)[order], windows))]
-        links, unthinned = Links.from_sparse(joint, order, threads), None
-        if affinities.conditional is not None:
-            unthinned = Links.from_sparse(affinities.conditional, order, threads)
-        return cls(order, links, unthinned, affinities.entropy)
+        n = len(order)
+        order = order[np.lexsort((np.diff(joint.indptr)[order], np.arange(n) // _SORTING_WINDOW))]
+        places = np.empty(n, np.int32)
+        places[order] = np.arange(n)
+        links = Links.from_sparse(joint, order, places, threads)
+        rough = links
+        if n > _ROUGH_ABOVE:
+            rough = Links.from_sparse(joint, order, places, threads, 1 / (n * _ROUGH_LINKS))
+        if (conditional := affinities.conditional) is None:
+            return cls(order, links, rough, links, slice(None), entropy)
+        rows = np.flatnonzero(np.diff(conditional.indptr)[order])
+        costed = Links.from_sparse(conditional, order[rows], places, threads)
+        return cls(order, links, rough, costed, np.resize(rows, padded(len(rows))), entropy)
 
     @property
     def exact(self) -> bool:
-        return not len(self.links.targets)
+        return self.links.dense
+
+    def energy(self, y: Floats, alpha: float, threads: Threads) -> float:
+        """−Σ p ln w of a packed map."""
+        return energy(self.costed, y[self.costed_rows], y, alpha, threads)
 
     def pack(self, y: Floats) -> Floats:
         """A map as the kernels take it: in the links' order, whole vectors long, at least 2-D."""

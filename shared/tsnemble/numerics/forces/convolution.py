@@ -1,7 +1,7 @@
 """Charges on a grid, convolved by FFT with a kernel that is even along both axes."""
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, brief_kernel
 from tsnemble.numerics.simd import WIDTH, load, total

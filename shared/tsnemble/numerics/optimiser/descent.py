@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from tsnemble.errors import DivergedError
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.forces.attraction import attract
 from tsnemble.numerics.forces.repulsion import FLEW_APART, Repulsion
 from tsnemble.numerics.geometry import bounds, centred, radius
 from tsnemble.numerics.optimiser.cost import collapsed_cost, packed_cost
@@ -17,6 +19,7 @@ from tsnemble.numerics.optimiser.steps import Stepper
 from tsnemble.numerics.threads import Threads
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
+_ROUGH_ABOVE = 2.5  # under this much exaggeration, no cluster has an inner order yet
 _HIGHEST_USUAL_RATE = 1_000
 _LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
@@ -77,22 +80,20 @@ def _descend(
 ) -> Descent:
     (n, dims), alpha = start.shape, schedule.alpha
     y = affinities.pack(centred(start))
-    links = affinities.links
     if n < _FEWEST_ROWS_TO_SHARE:
         threads = Threads(watch=threads.watch)
-    parts, repel = links.split(threads), Repulsion(n, affinities.exact, threads)
-    stepper = Stepper(y, schedule.rate)
+    repel, stepper = Repulsion(n, affinities.exact, threads), Stepper(y, schedule.rate)
+    fine, rough = ((links, links.split(threads)) for links in (affinities.links, affinities.rough))
     growths = _growth(n, dims, alpha) ** schedule.swelling
     history: list[tuple[int, float, float]] = []
-
-    def attract(first: int, last: int) -> None:
-        links.attract(y, alpha, stepper.pull, stepper.stiffness, first, last)
 
     for index, exaggeration in enumerate(schedule.exaggeration.tolist()):
         threads.watch(index / len(schedule))
         if schedule.rate is None and exaggeration > 1 and index % 5 == 0:
             _hold_open(y[:n], stepper)
-        with threads.alongside(attract, parts):
+        links, parts = rough if exaggeration > _ROUGH_ABOVE and not schedule.rate else fine
+        pull = partial(attract, links, y, alpha, stepper.pull, stepper.stiffness)
+        with threads.alongside(pull, parts):
             z = repel(y, alpha, stepper.push)
         if term:
             term(y, stepper.pull, stepper.stiffness)
@@ -121,7 +122,7 @@ def _growth(n: int, dims: int, alpha: float) -> float:
     Many points or a heavy tail want a very large map. Its own forces, which move each point only so
     far in a step, would take thousands of iterations to get there.
     """
-    return float(max(n / 10_000, 1) ** (0.4 / max(dims, 2)) * 100 ** np.clip(alpha - 1, 0, 1))
+    return float(max(n / 1_000, 1) ** (0.34 / max(dims, 2)) * 100 ** np.clip(alpha - 1, 0, 1))
 
 
 def _hold_open(y: Floats, stepper: Stepper) -> None:
@@ -159,7 +160,10 @@ def _has_settled(history: list[tuple[int, float, float]]) -> bool:
 def _check(descent: Descent, affinities: PackedAffinities, scattered: bool) -> None:
     finite = np.isfinite(descent.cost) and np.isfinite(descent.embedding).all()
     # A run that was cut short is unfinished, not failed. Equal affinities do belong on one spot.
-    judged = descent.n_iter >= 250 and (no_map := collapsed_cost(affinities)) > 0.1
+    judged = (
+        descent.n_iter >= (250 if descent.rate else 100)
+        and (no_map := collapsed_cost(affinities)) > 0.1
+    )
     if not finite or (judged and (scattered or descent.cost > no_map + 0.5)):
         raise DivergedError(FLEW_APART)
     if judged and np.ptp(descent.embedding) < 1e-2:

@@ -6,6 +6,7 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 from tsnemble.dataset import Matrix
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.arrays import Doubles, Floats
+from tsnemble.numerics.forces.attraction import attract
 from tsnemble.numerics.geometry import radius
 from tsnemble.numerics.neighbours.pca import Projection, unit_scale
 from tsnemble.numerics.simd import padded
@@ -39,13 +40,13 @@ def spectral_start(
     where D holds P's row sums. They are found from the symmetric D^−½ P D^−½. An axis that does
     not converge is random.
     """
-    n, links = len(affinities.order), affinities.links
+    n, links = len(affinities.order), affinities.rough
     x, laplacian = np.zeros((2, padded(n), 1), np.float32)
     degrees, parts = np.empty(padded(n), np.float32), links.split(threads)
 
     def apply_laplacian() -> None:
         # With α = 0 the pull is (D − P) x, and the stiffness is D.
-        threads.map(lambda *slices: links.attract(x, 0, laplacian, degrees, *slices), parts)
+        threads.map(lambda *slices: attract(links, x, 0, laplacian, degrees, *slices), parts)
 
     apply_laplacian()
     roots = np.sqrt(degrees[:n])

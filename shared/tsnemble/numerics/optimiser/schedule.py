@@ -1,7 +1,7 @@
 """What the optimiser does at each iteration."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,34 +14,46 @@ EPOCH = 50  # iterations between looks at the cost
 # of the layout term's patches.
 Origin = Literal["map", "layout", "patches"]
 
-# A course is a list of (iteration, exaggeration, momentum), with smooth changes in between.
-Course = list[tuple[int, float, float]]
+
+class Course(NamedTuple):
+    points: list[tuple[int, float, float]]  # iteration, exaggeration and momentum, joined smoothly
+    swelling: tuple[int, int] | None = None  # the iterations in which a large map is enlarged
+    swelling_share: float = 1.0  # of what a map that starts from nothing is given
+
 
 # Under a high enough exaggeration only the data's broadest structure can unfold, and the finer
 # follows as it falls. Momentum first carries far-flung parts together. It is then kept low, since
 # it would let all structure grow equally fast, and leave the layout to the seed.
-_FROM_NOISE: Course = [
-    (0, 300, 0.93),
-    (50, 300, 0.85),
-    (70, 150, 0.6),
-    (200, 12, 0.55),
-    (220, 6, 0.9),
-    (290, 1, 0.95),
-    (500, 1, 0.95),
-]
-# A start that says something about the data would be wiped out by that.
-_FROM_A_START: Course = [(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)]
-_PILOT: Course = [(0, 12, 0.95), (35, 12, 0.95), (90, 1, 0.95), (200, 1, 0.95)]
+_FROM_NOISE = Course(
+    [
+        (0, 300, 0.93),
+        (50, 300, 0.85),
+        (70, 150, 0.6),
+        (200, 12, 0.55),
+        (220, 6, 0.9),
+        (245, 2.5, 0.97),
+        (310, 1, 0.97),
+        (400, 1, 0.97),
+    ],
+    swelling=(295, 375),
+)
+# A start that says something about the data would be wiped out by that. Points find their
+# neighbours while the exaggeration falls from 2.5 to 1, so that part is the slowest.
+_FROM_A_START = Course(
+    [(0, 12, 0.97), (50, 12, 0.97), (90, 2.5, 0.97), (160, 1, 0.97), (250, 1, 0.97)], (145, 225)
+)
+_PILOT = Course([(0, 12, 0.95), (35, 12, 0.95), (90, 1, 0.95), (200, 1, 0.95)])
 # The pilot has settled the arrangement. More exaggeration would collapse a large cluster, which
 # may then unfold as its own mirror image.
-_FROM_PATCHES: Course = [(0, 4, 0.95), (50, 4, 0.95), (95, 1, 0.95), (230, 1, 0.95)]
+_FROM_PATCHES = Course(
+    [(0, 4, 0.97), (25, 4, 0.97), (45, 2.5, 0.97), (90, 1, 0.97), (150, 1, 0.97)], (75, 135)
+)
 # Enough to let a stray point cross to its cluster, too little to move the clusters.
-_REFINING: Course = [(0, 1.5, 0.95), (100, 1, 0.95), (300, 1, 0.95)]
-# The median of varied repeats is blurred by their placed rows, and takes longer to sharpen.
-_SHARPENING: Course = [(0, 1.5, 0.95), (200, 1, 0.95), (350, 1, 0.95)]
+_REFINING = Course([(0, 1.5, 0.97), (70, 1, 0.97), (160, 1, 0.97)], (55, 135), 0.3)
+# The median of the repeats is blurred, and takes longer to sharpen.
+_SHARPENING = Course([(0, 1.5, 0.97), (125, 1, 0.97), (240, 1, 0.97)], (110, 215), 0.3)
 
 _LEARNING_ITERATIONS = 6 * EPOCH  # added while α is learned, since it moves a tenth an epoch
-_SWELLING_ITERATIONS, _SWELLING_FROM_PATCHES = 130, 65
 _SETTLING_ITERATIONS = 20
 
 
@@ -66,48 +78,59 @@ def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 
     learning, classic = params.alpha == "auto", params.schedule == "classic"
     rate = None if params.learning_rate == "auto" else params.learning_rate
     peak = None if params.early_exaggeration == "auto" else params.early_exaggeration
-    refining = origin in ("map", "layout")
     if classic:
         # The tail weight's article runs twice as long, and without exaggeration.
         steps = np.arange(params.max_iter or (2000 if learning else 1000))
         peak = 1 if origin == "layout" else peak or (1 if learning else 4)
         exaggeration, rate = np.where(steps < 50, float(peak), 1.0), rate or 100
     else:
-        # Plain steps of a given rate would not survive the highest exaggeration.
-        from_noise = params.init == "random" and not rate
-        course = _FROM_NOISE if from_noise else _FROM_A_START
-        if origin:
-            course = _REFINING if refining else _FROM_PATCHES
-        if origin == "layout" and params.varies:
-            course = _SHARPENING
-        if origin == "layout" and params.n_components == 1:
-            course = _FROM_A_START  # on a line, clusters that overlap cannot go round each other
-        exaggeration, momentum = _follow(course, learning, params.max_iter or (rate and 1000))
-        if peak and not (refining and peak > course[0][1]):
-            exaggeration **= np.log(peak) / np.log(course[0][1])
-
-    swelling = np.zeros(len(exaggeration))
+        course = _course_of(params, origin)
+        length = params.max_iter or (rate and 1000)
+        refining = origin in ("map", "layout")
+        if params.alpha != "auto" and params.alpha > 1:
+            # A heavy tail's map has far to spread, unless the repeats have done so.
+            length = length or course.points[-1][0] * min(params.alpha, 2)
+            course = course._replace(swelling=None) if refining else course
+        exaggeration, momentum, swelling = _follow(course, learning, length)
+        highest = course.points[0][1]
+        if peak and not (refining and peak > highest):
+            exaggeration **= np.log(peak) / np.log(highest)
     if rate:
         momentum = np.where(np.arange(len(exaggeration)) < 250, 0.5, 0.8)
-    elif not refining:
-        free = np.flatnonzero(exaggeration[: -EPOCH - _SETTLING_ITERATIONS] == 1)
-        length = _SWELLING_FROM_PATCHES if origin else _SWELLING_ITERATIONS
-        swelling[free[:length]] = 1 / length
+        swelling = np.zeros(len(exaggeration))
     alpha = alpha if params.alpha == "auto" else params.alpha
     return Schedule(exaggeration, momentum, swelling, rate, alpha, learning, stop_early=classic)
 
 
 def pilot_schedule() -> Schedule:
     """For a small map that is only a trial."""
-    exaggeration, momentum = _follow(_PILOT, False, None)
-    return Schedule(exaggeration, momentum, np.zeros_like(momentum), None, 1.0, False, False)
+    return Schedule(*_follow(_PILOT, False, None), None, 1.0, False, False)
 
 
-def _follow(course: Course, learning: bool, length: float | None) -> tuple[Doubles, Doubles]:
-    """A course's exaggeration and momentum, stretched to `length` iterations if that is given."""
-    iterations, exaggerations, momenta = np.array(course).T
+def _course_of(params: MapParams, origin: Origin | None) -> Course:
+    if origin == "layout" and params.n_components == 1:
+        # On a line, clusters that overlap cannot go round each other.
+        return _FROM_A_START._replace(swelling=None)
+    if origin:
+        return {"patches": _FROM_PATCHES, "map": _REFINING, "layout": _SHARPENING}[origin]
+    # Plain steps of a given rate would not survive the highest exaggeration.
+    from_noise = params.init == "random" and params.learning_rate == "auto"
+    return _FROM_NOISE if from_noise else _FROM_A_START
+
+
+def _follow(
+    course: Course, learning: bool, length: float | None
+) -> tuple[Doubles, Doubles, Doubles]:
+    """A course's exaggeration, momentum and swelling, stretched to `length` if that is given."""
+    iterations, exaggerations, momenta = np.array(course.points).T
     iterations[-1] += learning * _LEARNING_ITERATIONS
-    times = np.linspace(0, iterations[-1], int(length or iterations[-1]), endpoint=False)
+    times, stride = np.linspace(
+        0, iterations[-1], int(length or iterations[-1]), endpoint=False, retstep=True
+    )
     settling = np.interp(times, [iterations[-1] - _SETTLING_ITERATIONS, iterations[-1]], [1, 0.7])
     exaggeration = np.exp(np.interp(times, iterations, np.log(exaggerations)))
-    return exaggeration, np.minimum(np.interp(times, iterations, momenta), settling)
+    swelling = np.zeros(len(times))
+    if course.swelling and len(times) >= EPOCH:  # a shorter run could not settle again
+        swelling = np.diff(np.interp(times + stride, course.swelling, [0, 1]), prepend=0)
+        swelling *= course.swelling_share
+    return exaggeration, np.minimum(np.interp(times, iterations, momenta), settling), swelling
