@@ -1,5 +1,5 @@
 # docker compose up --build --detach --scale worker=2
-# Settings go in .env, which must hold TSNEMBLE_TOKEN. See docs/service.md.
+# Settings go in .env, which must hold TSNEMBLE_TOKEN. See docs/cluster.md.
 
 name: tsnemble
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, TypeVar
@@ -11,7 +12,7 @@ from fastapi import Depends, Request
 
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.catalogue import open_store
-from tsnemble.service.child import Child, preload
+from tsnemble.service.child import Children, preload
 from tsnemble.service.dispatch import Queue, advance
 from tsnemble.service.embedded import RUNNER, EmbeddedQueue
 from tsnemble.service.settings import Settings
@@ -25,23 +26,15 @@ class Helpers:
     """A few processes. A request that waits for one holds no thread, so others are not held up."""
 
     def __init__(self, count: int, timeout: float) -> None:
-        self._children = [Child() for _ in range(count)]
-        self._idle = list(self._children)
+        self._children = Children()
         self._limiter, self._timeout = anyio.CapacityLimiter(count), timeout
 
     async def call(self, function: Callable[..., _T], *arguments: Any) -> _T:
-        def call() -> _T:
-            child = self._idle.pop()
-            try:
-                return child.call(function, *arguments, timeout=self._timeout)
-            finally:
-                self._idle.append(child)
-
+        call = partial(self._children.call, function, *arguments, timeout=self._timeout)
         return await anyio.to_thread.run_sync(call, limiter=self._limiter)
 
     def close(self) -> None:
-        for child in self._children:
-            child.stop()
+        self._children.close()
 
 
 class Backend:
@@ -49,6 +42,8 @@ class Backend:
         self.settings, self.store = settings, open_store(settings.store)
         self.store.mark()
         self.queue: Queue = (CeleryQueue if settings.broker_url else EmbeddedQueue)(settings)
+        if isinstance(self.queue, CeleryQueue):
+            self.queue.refuse_unfit()
         self._sweeper = Sweeper(self.store, self.queue, settings)
         self.readers = Helpers(2, settings.max_read_seconds)
         self.writers = Helpers(4, settings.max_read_seconds)

@@ -1,8 +1,10 @@
 """Faults in the middle of a job, which must then end with the maps of an undisturbed run."""
 
 import os
+import shutil
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,6 +15,7 @@ from tsnemble import Client, EnsembleTSNE
 from tsnemble.errors import CorruptError, JobFailedError
 from tsnemble.service.broker import CeleryQueue
 from tsnemble.service.dispatch import Ticket
+from tsnemble.service.resources import Need, ResourceClass
 from tsnemble.service.settings import Settings
 
 SLOW = {"n_repeats": 3, "random_state": 0, "max_iter": 6_000}  # long enough to have a middle
@@ -33,7 +36,9 @@ def celery(tmp_path_factory, undisturbed):
 
 @pytest.fixture(scope="module")
 def alone(tmp_path_factory, undisturbed):
-    with Cluster(tmp_path_factory.mktemp("alone"), n_jobs=2, **SETTINGS) as cluster:
+    environment = {"TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
+    folder = tmp_path_factory.mktemp("alone")
+    with Cluster(folder, n_jobs=2, environment=environment, **SETTINGS) as cluster:
         yield cluster
 
 
@@ -98,10 +103,10 @@ def test_a_task_that_always_kills_its_worker_fails_its_job_alone(either, undistu
 def test_a_task_is_delivered_twice(celery, undisturbed):
     job, attempt, process = paused_in_a_repeat(celery)
     queue = CeleryQueue(Settings(**celery.settings))
-    queue.send([Ticket(attempt, 0, express=True)])
+    queue.send([ticket := Ticket(attempt, 0, Need(ResourceClass.SMALL))])
     process.resume()
     assert_same_maps(job.result(120), undisturbed)
-    queue.send([Ticket(attempt, 0, express=True)])  # and once more, after the end
+    queue.send([ticket])  # and once more, after the end
     queue.close()
 
     def deliveries(outcome):
@@ -233,7 +238,7 @@ def test_a_store_that_takes_no_more_fails_the_job_with_the_cause(alone):
 
 
 def test_an_upload_that_the_store_cannot_take_is_refused_at_once(alone):
-    data = alone.store.data.path
+    (data := alone.store.data.path).mkdir(exist_ok=True)
     data.rename(aside := data.with_name("aside"))
     data.touch()
     try:
@@ -242,6 +247,17 @@ def test_an_upload_that_the_store_cannot_take_is_refused_at_once(alone):
         data.unlink()
         aside.rename(data)
     assert_problem(answer, 507, "The store cannot be used")
+
+
+def test_tmpdir_is_emptied_under_an_idle_server(alone, expected):
+    temporary = Path(alone.environment["TMPDIR"])
+    for helper in psutil.Process(alone.api.pid).children():  # so that each must be started anew
+        for child in helper.children():
+            child.kill()
+    shutil.rmtree(temporary)
+    assert_problem(alone.http.get("/readyz"), 503, "TMPDIR")
+    temporary.mkdir()
+    assert_same_maps(alone.client.ensemble(X, **QUICK).result(120), expected)
 
 
 def test_a_whole_worker_is_killed(celery, undisturbed):

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 import redis
 
@@ -17,7 +18,7 @@ from tests.service.bench import Bench
 from tests.service.cluster import Cluster, free_port, until
 from tests.service.conftest import QUICK, assert_same_maps, blobs
 from tsnemble import Result
-from tsnemble.errors import ConflictError, InputError, ServiceError
+from tsnemble.errors import Cancelled, ConflictError, InputError, ServiceError
 from tsnemble.service import sweeper
 from tsnemble.service.admission import extend
 from tsnemble.service.broker import CeleryQueue
@@ -26,6 +27,9 @@ from tsnemble.service.leases import Attempt, Lease
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
+from tsnemble.store.disk import Disk
+from tsnemble_api.app import create_app
+from tsnemble_worker.app import work
 
 
 @pytest.fixture
@@ -66,7 +70,6 @@ def test_a_lease_lasts_while_it_is_renewed(bench):
 def test_the_shorter_job_is_the_more_urgent(bench):
     (small,), (large,) = advance(bench.job()), advance(bench.job(blobs(20_000)[0]))
     assert small.priority < large.priority
-    assert (small.express, large.express) == (True, False)
 
 
 def test_a_submission_that_died_half_way_is_cleared_in_the_end(bench, monkeypatch):
@@ -98,7 +101,7 @@ def test_a_job_never_mixes_two_releases(bench, monkeypatch):
     monkeypatch.setattr("tsnemble.pipeline.opening.RELEASE", "99.0")
     with pytest.raises(ConflictError, match=r"99\.0 cannot go on"):
         extend(bench.store, bench.settings, job.id, 1, None)
-    perform(bench.settings, Attempt(job.id, "neighbours"))
+    perform(bench.settings, advance(job)[0])
     assert "99.0 cannot go on" in job.status().error
 
 
@@ -127,7 +130,7 @@ def test_a_power_cut_takes_nothing_that_was_acknowledged(bench, monkeypatch, exp
     assert bench.store.active_jobs() == {job.id}
     tickets = advance(StoredJob(bench.store, job.id))
     while tickets:
-        tickets += perform(bench.settings, tickets.pop().attempt)
+        tickets += perform(bench.settings, tickets.pop())
     cut_power()
     assert StoredJob(bench.store, job.id).status().state == "succeeded"
     assert_same_maps(Result.read(job.run), expected)
@@ -177,7 +180,8 @@ def test_a_cancel_ends_a_task_that_is_inside_a_long_call(bench):
 import time
 from tsnemble.service import runner
 runner.execute = lambda *_: time.sleep(600)
-runner.perform(runner.Settings(), runner.Attempt({job.id!r}, "neighbours"))
+job = runner.StoredJob(runner.open_store({bench.settings.store!r}), {job.id!r})
+runner.perform(runner.Settings(), runner.advance(job)[0])
 """
     process = bench.cluster.launch(sys.executable, "-c", script)
     try:
@@ -187,3 +191,45 @@ runner.perform(runner.Settings(), runner.Attempt({job.id!r}, "neighbours"))
     finally:
         bench.cluster.kill(process)
     assert not bench.store.leases.latest(job.id)
+
+
+def test_a_running_task_calls_the_store_twice_a_second(bench, monkeypatch):
+    """The beat is shortened here, and the calls are counted from one renewal to the next."""
+    calls, marks = [], []
+
+    def count(name):
+        method = getattr(Disk, name)
+        monkeypatch.setattr(Disk, name, lambda *args: calls.append(name) or method(*args))
+
+    def last_ten_beats(*_):
+        for name in ("read", "write", "create", "remove", "keys", "versions"):
+            count(name)
+        until(lambda: calls.count("write") > 10)
+        marks.extend(index for index, name in enumerate(calls) if name == "write")
+        raise Cancelled("That will do.")
+
+    monkeypatch.setattr("tsnemble.service.runner.execute", last_ten_beats)
+    settings = bench.settings.model_copy(update={"lease_seconds": 0.6})
+    perform(settings, advance(bench.job())[0])
+    assert np.median(np.diff(marks)) / Settings().beat_seconds == 2
+
+
+@pytest.mark.parametrize("database", [0, 1])
+@pytest.mark.parametrize("kind", ["cluster", "replica"])
+def test_a_redis_that_celery_cannot_use_is_refused_at_the_start(tmp_path, kind, database):
+    cluster, other_port = Cluster(tmp_path, 0), free_port()
+    if kind == "cluster":
+        cluster.start_redis("--cluster-enabled", "yes", "--cluster-port", other_port)
+    else:
+        cluster.start_redis("--replicaof", "127.0.0.1", cluster.redis_port)
+    try:
+        with redis.Redis(port=cluster.redis_port, host="127.0.0.1") as client:
+            until(lambda: "Ready to accept" in (tmp_path / "log").read_text())
+            if kind == "cluster":
+                client.execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        url = f"redis://127.0.0.1:{cluster.redis_port}/{database}"
+        for start in (create_app, work):
+            with pytest.raises(ServiceError, match="can write to, and not in cluster mode"):
+                start(Settings(**cluster.settings | {"broker_url": url}))
+    finally:
+        cluster.kill(cluster.redis)

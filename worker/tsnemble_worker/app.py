@@ -1,17 +1,30 @@
-"""The Celery application: its settings, and one thin task."""
+"""`tsnemble worker`: one Celery worker, with one thin task."""
 
-from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from celery import signals
+from celery import Task, shared_task, signals
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
-from tsnemble.service.broker import TASK, CeleryQueue
-from tsnemble.service.leases import Attempt
-from tsnemble.service.logs import log
+from tsnemble.service.broker import TASK, CeleryQueue, ticket_from
+from tsnemble.service.logs import configure_logging, log
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
+from tsnemble_worker.intake import Intake
+
+_queue_of = cache(CeleryQueue)
+
+
+@shared_task(name=TASK, bind=True)  # type: ignore[untyped-decorator]
+def perform_and_pass_on(task: Task, ticket: dict[str, Any]) -> None:
+    settings = task.app.conf.tsnemble
+    _queue_of(settings).send(perform(settings, ticket_from(ticket)))
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _log_our_way(**_: Any) -> None:
+    configure_logging()
 
 
 class _EagerConsumer(Consumer):  # type: ignore[misc]
@@ -26,26 +39,24 @@ class _EagerConsumer(Consumer):  # type: ignore[misc]
         )
 
 
-def consume(settings: Settings, queues: list[str], slots: int, leaving: Callable[[], bool]) -> None:
-    """Be a Celery worker until SIGTERM."""
-    queue = CeleryQueue(settings)
+def work(settings: Settings) -> None:
+    """Run until SIGTERM or Ctrl-C. Running tasks then stop, and go to other workers."""
+    queue = _queue_of(settings)
+    queue.refuse_unfit()
     queue.app.conf.update(
-        worker_disable_prefetch=True,  # a message waits in Redis, where any worker can take it
+        tsnemble=settings,
+        include=[__name__],  # a process that is spawned, as on macOS, inherits no task
+        worker_proc_alive_timeout=120,  # and must load the libraries first
         worker_enable_remote_control=False,  # with it, losing Redis ends the worker
         worker_cancel_long_running_tasks_on_connection_loss=False,
         worker_lost_wait=1,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
-
-    @queue.app.task(name=TASK)  # type: ignore[untyped-decorator]
-    def perform_and_pass_on(attempt: str) -> None:
-        queue.send(perform(settings, Attempt.named(attempt), leaving))
-
-    signals.setup_logging.connect(_keep_our_logging)
-    queue.app.Worker(
-        queues=queues,
-        concurrency=slots,
+    queue.app.steps["consumer"].add(Intake)
+    worker = queue.app.Worker(
+        exclude_queues=[queue.app.conf.task_default_queue],  # `Intake` does all the consuming
+        concurrency=settings.slots + 1,
         pool="prefork",
         consumer_cls=_EagerConsumer,
         quiet=True,
@@ -53,8 +64,7 @@ def consume(settings: Settings, queues: list[str], slots: int, leaving: Callable
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,
-    ).start()
-
-
-def _keep_our_logging(**_: Any) -> None:
-    """Celery sets up its own unless something answers this signal."""
+    )
+    log.info("working", store=settings.store, slots=settings.slots)
+    worker.start()
+    log.info("stopped")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sized
 from contextlib import suppress
+from tempfile import TemporaryFile
 from typing import Literal
 
 from fastapi import APIRouter, Request
@@ -10,7 +11,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from pydantic import BaseModel
 
-from tsnemble.errors import TsnembleError
+from tsnemble.errors import ServiceError, TsnembleError
 from tsnemble.sdk.models import ServiceInfo
 from tsnemble_api.backend import Backend, TheBackend
 from tsnemble_api.problems import documented
@@ -29,9 +30,13 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 def ready(backend: TheBackend) -> Health:
-    """Whether the store and the broker can be reached."""
+    """Whether the store and the broker can be reached, and uploads have somewhere to go."""
     backend.store.check()
     backend.queue.check()
+    try:
+        TemporaryFile().close()
+    except OSError as error:
+        raise ServiceError(f"TMPDIR cannot be used: {error}") from error
     return Health()
 
 

@@ -53,4 +53,4 @@ def worker(check: bool, **overrides: Any) -> None:
         CeleryQueue(settings).check()
         open_store(settings.store).check()
     else:
-        resolve_name("tsnemble_worker.supervisor:work")(settings)
+        resolve_name("tsnemble_worker.app:work")(settings)

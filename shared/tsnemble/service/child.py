@@ -1,4 +1,4 @@
-"""Calls in a process of their own, so that their memory, their GIL and their crashes stay there."""
+"""Calls in other processes, so that their memory, their GIL and their crashes stay there."""
 
 import gc
 import multiprocessing
@@ -6,16 +6,16 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing import forkserver
-from multiprocessing.connection import Connection
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
+
+import psutil
 
 from tsnemble.errors import ServiceError, TsnembleError
 from tsnemble.service.logs import configure_logging, log
 
-# A fork server imports the libraries once, and its children share them.
-_CONTEXT: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 _T = TypeVar("_T")
 
 
@@ -25,73 +25,82 @@ class ChildLost(ServiceError):
 
 def preload(*modules: str) -> None:
     """Start loading what every child will need. The caller itself loads none of it."""
-    if _CONTEXT.get_start_method() == "forkserver":
-        _CONTEXT.set_forkserver_preload([__name__, *modules])
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        forkserver.set_forkserver_preload([__name__, *modules])
         forkserver.ensure_running()
 
 
-class Child:
-    """One process, started when it is first needed and again if it has died. For one caller."""
+class Children:
+    """A process for each call at once. Each is a pool of its own, since one death breaks a pool."""
 
     def __init__(self) -> None:
-        self._process: Any = None
+        self._processes: dict[ProcessPoolExecutor, psutil.Process] = {}
+        self._idle: list[ProcessPoolExecutor] = []  # the last one used has the warmest caches
+        self._lock = threading.Lock()
+        self._closed = False
 
-    def _start(self) -> None:
-        if not (self._process and self._process.is_alive()):
-            self._pipe, theirs = _CONTEXT.Pipe()
-            process = _CONTEXT.Process(target=_serve, args=[theirs], daemon=True)
-            with theirs:
-                process.start()
-            self._process = process
-
-    def call(
-        self, function: Callable[..., _T], *arguments: Any, timeout: float | None = None
-    ) -> _T:
-        """Call a module's function there. Only our own objects pass through the pipe."""
-        self._start()
+    def call(self, function: Callable[..., _T], *args: Any, timeout: float | None = None) -> _T:
+        """Call a module's function there. Only our own objects pass between the processes."""
+        pool = self._take()
         try:
-            self._pipe.send((function, arguments))
-            if not self._pipe.poll(timeout):
-                raise TimeoutError
-            error, value = self._pipe.recv()
-        except (EOFError, OSError) as cause:
-            self.stop()
+            if self._closed:  # while this one was starting
+                raise BrokenExecutor
+            return pool.submit(_explaining, function, *args).result(timeout)
+        except (BrokenExecutor, TimeoutError) as cause:
+            self._end(pool)
             if isinstance(cause, TimeoutError):
                 raise ChildLost(f"It took more than the limit of {timeout:g} seconds.") from None
             raise ChildLost("Its process died, perhaps for lack of memory.") from None
-        if error:
-            raise error
-        return cast(_T, value)
+        finally:
+            if pool in self._processes:
+                self._idle.append(pool)
 
-    def stop(self) -> None:
-        if self._process:
-            self._process.kill()  # the store is safe at any moment
-            self._process.join()
+    def close(self) -> None:
+        self._closed = True
+        for pool in list(self._processes):
+            self._end(pool)
+
+    def _take(self) -> ProcessPoolExecutor:
+        with self._lock:
+            while self._idle:
+                process = self._processes.get(pool := self._idle.pop())
+                if process and process.is_running():
+                    return pool
+                self._end(pool)
+        # A fork server shares its libraries with its children. But Windows has none, and its
+        # socket is gone for good once TMPDIR has been cleaned.
+        for method in ("forkserver", "spawn"):
+            with suppress(ValueError, OSError, EOFError, BrokenExecutor):
+                pool = ProcessPoolExecutor(1, multiprocessing.get_context(method), _settle_in)
+                self._processes[pool] = psutil.Process(pool.submit(os.getpid).result())
+                return pool
+        raise ServiceError("The server cannot start a process.")
+
+    def _end(self, pool: ProcessPoolExecutor) -> None:
+        with suppress(KeyError):
+            process = self._processes.pop(pool)  # so that one thread does this, and only once
+            with suppress(psutil.NoSuchProcess):
+                process.kill()  # the store is safe at any moment
+            pool.shutdown()
 
 
-def _serve(pipe: Connection) -> None:
+def _settle_in() -> None:
+    def die_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
     gc.freeze()  # or each collection walks the libraries' objects, and unshares their pages
     configure_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    with suppress(EOFError, BrokenPipeError):
-        while True:
-            pipe.send(_answer(*pipe.recv()))
+    threading.Thread(target=die_with_parent, daemon=True).start()
 
 
-def _answer(
-    function: Callable[..., Any], arguments: tuple[Any, ...]
-) -> tuple[Exception | None, Any]:
+def _explaining(function: Callable[..., _T], *args: Any) -> _T:
     try:
-        return None, function(*arguments)
-    except TsnembleError as error:
-        return error, None
+        return function(*args)
+    except TsnembleError:
+        raise
     except Exception as error:
         log.exception("fault", function=function.__name__)
-        return TsnembleError(f"The server could not do this: {error!r}."), None
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+        raise TsnembleError(f"The server could not do this: {error!r}.") from None

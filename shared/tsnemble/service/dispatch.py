@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
+from tsnemble.errors import StoreError
 from tsnemble.pipeline.tasks import ready
+from tsnemble.service.catalogue import open_store
 from tsnemble.service.leases import Attempt
+from tsnemble.service.resources import Need, need_of, work_of
+from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
 
 PRIORITIES = range(10)  # 0 is the most urgent
-# Work is counted in rows mapped once at the default settings: some 30,000 a second on one core.
-_EXPRESS_WORK = 60_000
-_USUAL_ITERATIONS = 500
-_USUAL_PAIRS = 1_000  # for each row, as many exact pairs as the usual sums cost
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Ticket:
 
     attempt: Attempt
     priority: int
-    express: bool  # the job is short enough for the slot that long ones may not take
+    need: Need
 
 
 class Queue(Protocol):
@@ -30,7 +31,7 @@ class Queue(Protocol):
         """Never raises: the sweep sends again what is lost."""
 
     def waiting(self) -> set[str]:
-        """The names of the attempts that are sent and not yet taken."""
+        """The names of the attempts that are sent, and need not be sent again."""
 
     def check(self) -> None:
         """Raise `ServiceError` if the queue cannot be reached."""
@@ -55,20 +56,20 @@ def advance(
         job.end("succeeded")
         return []
     # The job with the least work left goes first, so short jobs pass and begun ones finish.
-    unit = _work_of_one_map(job)
-    left = unit * sum(task.weight for task in tasks if task.name not in done)
+    work, whole = work_of(job), sum(task.weight for task in tasks)
+    left = work * sum(task.weight for task in tasks if task.name not in done) / whole
     priority = min(PRIORITIES[-1], int(math.log(1 + left / 10_000, 3)))
-    express = unit * sum(task.weight for task in tasks) <= _EXPRESS_WORK
     tickets = []
     for task in ready(tasks, done):
         last = leased.get(task.name)
         if (last is None or last in dead) and (after is None or after in task.needs):
             attempt = Attempt(job.id, task.name, last.number + 1 if last else 0)
-            tickets.append(Ticket(attempt, priority, express))
+            tickets.append(Ticket(attempt, priority, need_of(job, task, work)))
     return tickets
 
 
-def _work_of_one_map(job: StoredJob) -> float:
-    iterations = (job.params.max_iter or _USUAL_ITERATIONS) / _USUAL_ITERATIONS
-    pairs = max(1, job.rows / _USUAL_PAIRS) if job.params.method == "exact" else 1
-    return job.rows * iterations * pairs
+def hand_back(settings: Settings, stopped: Iterable[Ticket]) -> None:
+    """Give up their leases, so that they are sent again at once and count as no attempt."""
+    with suppress(StoreError):
+        for ticket in stopped:
+            open_store(settings.store).leases.release(ticket.attempt)

@@ -1,14 +1,13 @@
-"""The queue of a server that has no broker: a list in memory, and a process for each slot."""
+"""The queue of a server that has no broker: a list in memory, and a process for each task."""
 
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 
-from tsnemble.errors import StoreError
-from tsnemble.service.catalogue import open_store
-from tsnemble.service.child import Child, ChildLost
-from tsnemble.service.dispatch import Ticket
-from tsnemble.service.leases import Attempt
+from tsnemble.errors import TsnembleError
+from tsnemble.service.child import Children
+from tsnemble.service.dispatch import Ticket, hand_back
+from tsnemble.service.logs import log
+from tsnemble.service.resources import fit_together
 from tsnemble.service.settings import Settings
 
 RUNNER = "tsnemble.service.runner"
@@ -16,55 +15,54 @@ RUNNER = "tsnemble.service.runner"
 
 class EmbeddedQueue:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._tickets: dict[str, Ticket] = {}  # in the order that they came
-        self._unanswered: set[Attempt] = set()
-        self._changed = threading.Condition()
+        self._settings, self._children = settings, Children()
+        self._waiting: dict[str, Ticket] = {}  # in the order that they came
+        self._running: list[Ticket] = []
+        self._lock = threading.RLock()
         self._closed = False
-        self._children = [Child() for _ in range(1 + settings.slots)]
-        for index, child in enumerate(self._children):
-            threading.Thread(target=self._work, args=[child, index == 0], daemon=True).start()
 
     def send(self, tickets: Iterable[Ticket]) -> None:
-        with self._changed:
-            self._tickets |= {ticket.attempt.name: ticket for ticket in tickets}
-            self._changed.notify_all()
+        settings, full = self._settings, set[bool]()
+        with self._lock:
+            self._waiting |= {ticket.attempt.name: ticket for ticket in tickets}
+            for ticket in sorted(self._waiting.values(), key=lambda ticket: ticket.priority):
+                if self._closed or ticket.need.is_small in full:
+                    continue
+                needs = [each.need for each in (*self._running, ticket)]
+                if fit_together(needs, settings.slots, settings.max_memory_bytes):
+                    self._running.append(self._waiting.pop(ticket.attempt.name))
+                    threading.Thread(target=self._run, args=[ticket], daemon=True).start()
+                else:  # if others of its kind passed it, a large task would wait for ever
+                    full.add(ticket.need.is_small)
 
     def waiting(self) -> set[str]:
-        with self._changed:
-            return set(self._tickets)
+        with self._lock:
+            return {*self._waiting, *(ticket.attempt.name for ticket in self._running)}
 
     def check(self) -> None:
         """It is always within reach."""
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        for child in self._children:
-            child.stop()
-        with suppress(StoreError):  # given back, they are taken up at once after a restart
-            for attempt in self._unanswered.copy():
-                open_store(self._settings.store).leases.release(attempt)
+        with self._lock:
+            self._closed, running = True, list(self._running)
+        self._children.close()
+        hand_back(self._settings, running)
 
-    def _work(self, child: Child, express: bool) -> None:
-        while ticket := self._take(express):
-            self._unanswered.add(ticket.attempt)
-            with suppress(ChildLost, OSError):  # its lease runs out, and the sweep sends it again
-                self.send(child.call(_perform, self._settings, ticket.attempt))
-                self._unanswered.discard(ticket.attempt)
-
-    def _take(self, express: bool) -> Ticket | None:
-        with self._changed:
-            while not self._closed:
-                mine = (t for t in self._tickets.values() if t.express or not express)
-                if first := min(mine, key=lambda ticket: ticket.priority, default=None):
-                    return self._tickets.pop(first.attempt.name)
-                self._changed.wait()
-        return None
+    def _run(self, ticket: Ticket) -> None:
+        following = []
+        try:
+            following = self._children.call(_perform, self._settings, ticket)
+        except TsnembleError as error:  # its lease runs out, and the sweep sends it again
+            if not self._closed:
+                attempt = ticket.attempt
+                log.warning("lost", job=attempt.job, task=attempt.task, error=str(error))
+        finally:
+            with self._lock:
+                self._running.remove(ticket)
+                self.send(following)
 
 
-def _perform(settings: Settings, attempt: Attempt) -> list[Ticket]:
+def _perform(settings: Settings, ticket: Ticket) -> list[Ticket]:
     from tsnemble.service.runner import perform  # numba is for the children alone
 
-    return perform(settings, attempt)
+    return perform(settings, ticket)

@@ -5,13 +5,14 @@ delivered twice runs once. A lease that is given back does not count as an attem
 left behind does. A lease is dead once it has stood still for a while.
 """
 
+import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from tsnemble.errors import CorruptError
 from tsnemble.store.folder import Folder
@@ -37,8 +38,7 @@ class Attempt:
 class Lease(BaseModel):
     host: str
     pid: int
-    taken: float = 0  # by that host's clock
-    memory: int = 0  # the bytes that it claims there: see `turns`
+    token: str = Field(default_factory=secrets.token_hex)  # containers may share both of those
     beat: int = 0  # changes at every renewal
     share: float = 0  # of the task that is done
     error: str | None = None  # why its holder gave up

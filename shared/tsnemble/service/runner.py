@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -25,29 +25,23 @@ from tsnemble.pipeline.workspace import Workspace
 from tsnemble.service.catalogue import open_store
 from tsnemble.service.datasets import Upload
 from tsnemble.service.dispatch import Ticket, advance
-from tsnemble.service.leases import Attempt, Lease
+from tsnemble.service.leases import Lease
 from tsnemble.service.logs import log
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob, clear_if_deleted
-from tsnemble.service.turns import memory_to_claim, wait_for_turn
 
 _GRACE_SECONDS = 1.0  # for a task to stop by itself
 
 
-def perform(
-    settings: Settings, attempt: Attempt, leaving: Callable[[], bool] = lambda: False
-) -> list[Ticket]:
-    """Run the attempt if it is still due, and return the tickets that follow from it.
-
-    `leaving` says whether this worker has been told to shut down.
-    """
+def perform(settings: Settings, ticket: Ticket) -> list[Ticket]:
+    """Run the attempt if it is still due, and return the tickets that follow from it."""
+    attempt = ticket.attempt
     began, outcome, error, tickets = time.monotonic(), "skipped", None, []
     try:
-        store = open_store(settings.store)
-        if (job := StoredJob(store, attempt.job)).ending() is None and not leaving():
-            outcome = _Holder(job, settings, attempt, leaving).run()
+        if (job := StoredJob(open_store(settings.store), attempt.job)).ending() is None:
+            outcome = _Holder(job, settings, ticket).run()
         if outcome == "done":
-            tickets = advance(StoredJob(store, attempt.job), after=attempt.task)
+            tickets = advance(job.latest(), after=attempt.task)
     except Cancelled as reason:
         outcome, error = "stopped", str(reason)
     except NotFoundError as reason:
@@ -65,17 +59,10 @@ def perform(
 class _Holder:
     """Holds an attempt's lease while its task runs, and stops the task once it is not wanted."""
 
-    def __init__(
-        self, job: StoredJob, settings: Settings, attempt: Attempt, leaving: Callable[[], bool]
-    ) -> None:
-        self._store, self._settings, self._attempt = job.store, settings, attempt
-        self._leaving = leaving
-        self._lease = Lease(
-            host=socket.gethostname(),
-            pid=os.getpid(),
-            taken=time.time(),
-            memory=memory_to_claim(job, settings),
-        )
+    def __init__(self, job: StoredJob, settings: Settings, ticket: Ticket) -> None:
+        self._job, self._store, self._settings = job, job.store, settings
+        self._attempt, self._memory = ticket.attempt, ticket.need.memory
+        self._lease = Lease(host=socket.gethostname(), pid=os.getpid())
         self._finished = threading.Event()
         self._stop_reason: str | None = None
 
@@ -96,14 +83,14 @@ class _Holder:
             self._let_go()
 
     def _work(self) -> str:
-        job = StoredJob(self._store, self._attempt.job)
+        job = self._job
         seen = job.run.done_versions()
         due = {task.name: task for task in ready(job.tasks, seen.keys())}
         if (task := due.get(self._attempt.task)) is None:
             return "skipped"
         try:
             job.check_release()
-            self._execute(job, task, len(due))
+            self._execute(task, len(due))
         except CorruptError as error:
             if error.task in (None, *supplied_outputs(job.run.plan)):  # no task can write it again
                 job.end("failed", str(error))
@@ -117,14 +104,16 @@ class _Holder:
             raise
         return "done"
 
-    def _execute(self, job: StoredJob, task: Task, n_ready: int) -> None:
-        settings, memory = self._settings, self._lease.memory
-        wait_for_turn(self._lease, self._store.leases, settings, self._watch)
+    def _execute(self, task: Task, n_ready: int) -> None:
+        settings = self._settings
+        room = settings.max_memory_bytes // max(1, self._memory)  # for so many tasks like this
         # A task that has few beside it, such as the first, gets the cores that they would use.
-        room = max(1, settings.max_memory_bytes // memory) if memory else settings.slots
-        n_threads = math.ceil(settings.n_jobs / min(n_ready, room))
-        with open_threads(n_threads) as threads, _RECENT.workspace(job, keep=not memory) as work:
-            execute(job.run, task, work, replace(threads, watch=self._watch))
+        n_threads = math.ceil(settings.n_jobs / min(n_ready, settings.slots, max(1, room)))
+        with (
+            open_threads(n_threads) as threads,
+            _RECENT.workspace(self._job, keep=room > settings.slots) as workspace,
+        ):
+            execute(self._job.run, task, workspace, replace(threads, watch=self._watch))
 
     def _watch(self, share: float | None = None) -> None:
         if self._stop_reason:
@@ -133,24 +122,19 @@ class _Holder:
             self._lease.share = share
 
     def _keep(self) -> None:
+        """Two store calls at each beat: one to see that the task is wanted, and one to renew."""
+        renewed = time.monotonic()
         while not self._finished.wait(self._settings.beat_seconds):
             with suppress(StoreError):  # work on: the store may be back in time
-                if reason := self._why_stop():
-                    self._stop(reason)
-                    return
+                if not self._job.is_active():
+                    return self._stop("The job has ended.")
+                has_lapsed = time.monotonic() - renewed > self._settings.lease_seconds
+                if has_lapsed and self._job.run.has(self._attempt.task):
+                    return self._stop("Another attempt was quicker.")
                 self._lease.beat += 1
                 self._store.leases.write(self._attempt.name, self._lease)
-
-    def _why_stop(self) -> str | None:
-        if self._leaving():
-            return "The worker is shutting down."
-        try:
-            job = StoredJob(self._store, self._attempt.job)
-        except NotFoundError:
-            return "The job was deleted."
-        if job.ending():
-            return "The job has ended."
-        return "Another attempt was quicker." if job.run.has(self._attempt.task) else None
+                renewed = renewed if has_lapsed else time.monotonic()  # a rival may still win
+        return None
 
     def _stop(self, reason: str) -> None:
         self._stop_reason = reason

@@ -22,6 +22,7 @@ class Settings(BaseSettings):
 
     n_jobs: PositiveInt = Field(default_factory=joblib.cpu_count)
     concurrency: PositiveInt | None = None
+    large_tasks: bool = True
     lease_seconds: float = Field(6.0, ge=0.5)
     max_attempts: PositiveInt = 6
 
@@ -54,13 +55,13 @@ class Settings(BaseSettings):
 
     @property
     def slots(self) -> int:
-        """How many tasks run at once, apart from the express slot."""
+        """How many tasks run at once, apart from the slot for small ones."""
         return self.concurrency or self.n_jobs
 
     @property
     def beat_seconds(self) -> float:
-        """How often a lease is renewed, and the store swept."""
-        return min(0.5, self.lease_seconds / 6)
+        """How often a lease is renewed. The store is swept twice as often."""
+        return min(1, self.lease_seconds / 4)
 
     @property
     def file_limits(self) -> Limits:

@@ -47,6 +47,7 @@ class StoredJob:
             raise CorruptError(f"The records of job {id} are damaged: delete it.") from None
         self.revision = self.run.plan.revision
         self._ends = Records(self.run.folder / "ends", JobStatus)
+        self._marker = ""
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -57,6 +58,20 @@ class StoredJob:
             check_release(self.run.manifest)
         except StoreError as error:  # the store itself is sound, so trying again will not help
             raise ConflictError(str(error)) from None
+
+    def latest(self) -> "StoredJob":
+        """This job, or the same at a revision that has come since."""
+        is_latest = self.run.revisions()[-1:] == [self.revision]
+        return self if is_latest else StoredJob(self.store, self.id)
+
+    def is_active(self) -> bool:
+        """Whether this revision has neither ended nor been deleted, mostly by one store call."""
+        if not self._marker or self.store.active.read(self._marker) is None:
+            markers = self.store.markers(self.id)
+            self._marker = next((name for name in markers if markers[name] == self.revision), "")
+            if not self._marker:
+                self.store.check()  # a lost store would pass for an empty one
+        return bool(self._marker)
 
     def ending(self) -> JobStatus | None:
         return self._ends.read(str(self.revision))

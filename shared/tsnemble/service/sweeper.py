@@ -31,7 +31,7 @@ class Sweeper:
         stopped = threading.Event()
 
         def keep_sweeping() -> None:
-            while not stopped.wait(self._settings.beat_seconds):
+            while not stopped.wait(self._settings.beat_seconds / 2):
                 if time.monotonic() > self._resting_until:
                     with self._surviving():
                         self.sweep()
