@@ -33,7 +33,16 @@ class Job:
 
     Attributes:
         id: finds it again, through `Client.job`.
-        last_status: the status as it was last fetched.
+        last_status: the `JobStatus` as it was last fetched.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from tsnemble import Client
+        >>> X, y = load_iris(return_X_y=True)
+        >>> client = Client()
+        >>> job = client.ensemble(X, y, n_repeats=3, random_state=0)
+        >>> job.result().embedding.shape
+        (150, 2)
     """
 
     def __init__(self, connection: Connection, status: JobStatus, verbose: bool = False) -> None:
@@ -41,23 +50,60 @@ class Job:
         self._connection, self._path, self._verbose = connection, f"/v1/jobs/{self.id}", verbose
 
     def status(self) -> JobStatus:
-        """Fetch the job's `state`, its progress by stage and any `error`."""
+        """Ask the server how the job is doing.
+
+        Returns:
+            Its `state`, its progress by stage and any `error`.
+
+        Example:
+            >>> job.status().rows
+            150
+        """
         return self._update("GET", "")
 
     def cancel(self) -> JobStatus:
-        """Stop the job, unless it has ended."""
+        """Stop the job, unless it has ended. One that had a result before goes back to it.
+
+        Returns:
+            Its status afterwards.
+
+        Example:
+            >>> status = job.extend(500).cancel()
+            >>> status.state, status.result_repeats
+            ('succeeded', 3)
+        """
         return self._update("POST", "/cancel")
 
     def extend(self, n: int) -> Self:
-        """Add `n` repeats to an ensemble, finished or not. `result()` then waits for them."""
+        """Add repeats to an ensemble, finished or not. It keeps those that it has.
+
+        Args:
+            n: how many to add.
+
+        Returns:
+            This job. Its `result()` then waits for them.
+
+        Example:
+            >>> len(job.extend(1).result().repeats)
+            4
+        """
         self._update("POST", "/repeats", json=validated(MoreRepeats, {"n_repeats": n}).model_dump())
         return self
 
     def judge(self, labels: Any = None, compare: Any = None, show: Any = None) -> Self:
-        """Have other labels judged, another map compared or other columns shown, on the same maps.
+        """Judge other labels on the same maps. What is not given stays as it is.
 
-        `labels` and `show` are a column, a frame of several, or the name of one that the job has.
-        What is not given stays as it is. `result()` then waits for the new verdicts.
+        Args:
+            labels: a column, a frame of several, or the name of a column that the job has.
+            compare: another map of the same rows, to score beside the job's own.
+            show: columns to carry into the report and the CSV, given as `labels` is.
+
+        Returns:
+            This job. Its `result()` then waits for the new verdicts.
+
+        Example:
+            >>> len(job.judge(y == 0).result().groups)
+            2
         """
         from tsnemble.sdk.packing import packed_columns, packed_map
 
@@ -74,9 +120,19 @@ class Job:
         return self
 
     def place(self, data: Any, *, wait: bool = True, **options: Any) -> "pd.DataFrame":
-        """Wait for the job, and place new rows on its map: their `id`, axes and `novelty`.
+        """Place new rows on the job's map. Columns are matched by name.
 
-        `data` and `options` are as for `Client.upload`. Columns are matched by name.
+        Args:
+            data: a matrix, a file, a folder or a list of files.
+            wait: as for `result`.
+            **options: the reader's, as for `Client.upload`.
+
+        Returns:
+            A frame with each row's `id`, its place on the map and its `novelty`.
+
+        Example:
+            >>> job.place(X[:5])[["x", "y", "novelty"]].shape
+            (5, 3)
         """
         import pandas as pd
 
@@ -94,13 +150,26 @@ class Job:
         return placed.astype(dict.fromkeys(axes, "float32"))
 
     def delete(self) -> None:
-        """Stop the job, and remove it with its results. Only data from `Client.upload` stays."""
+        """Stop the job, and remove it with its results. Only data from `Client.upload` stays.
+
+        Example:
+            >>> client.embed(X).delete()
+        """
         self._connection.delete(self._path)
 
     def wait(self, timeout: float | None = None, progress: bool | None = None) -> JobStatus:
-        """Wait for the job to end in any way, or raise `TimeoutError` after `timeout` seconds.
+        """Wait for the job to end in any way.
 
-        By default, progress is shown in a terminal or a notebook.
+        Args:
+            timeout: the seconds after which to raise `TimeoutError`. The job goes on.
+            progress: whether to show it. By default it is shown in a terminal or a notebook.
+
+        Returns:
+            The job's last status.
+
+        Example:
+            >>> job.wait(timeout=600).state
+            'succeeded'
         """
         began = time.monotonic()
         deadline = began + (math.inf if timeout is None else timeout)
@@ -126,7 +195,25 @@ class Job:
     def result(
         self, timeout: float | None = None, progress: bool | None = None, *, wait: bool = True
     ) -> "Result":
-        """Wait as `wait` does, and return the result, or raise why there is none."""
+        """Wait for the job, and fetch its result.
+
+        Args:
+            timeout, progress: as for the method `wait`.
+            wait: if false, take the newest finished result at once, even while added repeats
+                run or after they have failed.
+
+        Returns:
+            A `Result`, like an estimator's `result_`.
+
+        Raises:
+            InputError, JobFailedError: the job failed, for its input or for another cause.
+            Cancelled: it was cancelled before it had a result.
+            ConflictError: `wait` is false, and it has no result yet.
+
+        Example:
+            >>> job.result(timeout=600).embedding.shape
+            (150, 2)
+        """
         from tsnemble.result import open_result  # loaded while the server works
 
         with TemporaryDirectory(prefix="tsnemble-") as folder:
@@ -141,9 +228,14 @@ class Job:
         *,
         wait: bool = True,
     ) -> None:
-        """Wait as `result` does, and write the result as a folder that `open_result` reads.
+        """Wait for the job, and write its result as a folder that `open_result` reads.
 
-        A folder that holds another run is refused.
+        Args:
+            folder: where to. One that holds another run is refused.
+            timeout, progress, wait: as for `result`.
+
+        Example:
+            >>> job.download("iris")
         """
         query = self._result_query(wait, timeout, progress)
         from tsnemble.sdk.unpacking import unpack
@@ -154,7 +246,18 @@ class Job:
             unpack(packed, Path(folder).expanduser())
 
     def repeat(self, index: int) -> "NDArray[Any]":
-        """One finished repeat's map, counted from 0, even while others run."""
+        """Fetch one finished repeat, even while others run.
+
+        Args:
+            index: its number, counted from 0.
+
+        Returns:
+            Its map, with a row for each of the data's.
+
+        Example:
+            >>> job.repeat(0).shape
+            (150, 2)
+        """
         import numpy as np
 
         path = f"{self._path}/repeats/{index:d}"
