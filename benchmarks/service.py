@@ -3,8 +3,9 @@
     python -m benchmarks.service overhead SMALL.npz    against a local run; two workers against one
     python -m benchmarks.service busy LARGE.npz        status times and a small job, under load
     python -m benchmarks.service recovery SMALL.npz    how soon work resumes, and a cancel bites
+    python -m benchmarks.service spread LARGE.npz      two one-core workers against one
 
-Each file holds the rows as `X`: 6,000 in SMALL and 70,000 in LARGE.
+Each file is an .npy array, or holds the rows as `X`: 6,000 in SMALL and 70,000 in LARGE.
 """
 
 # ruff: noqa: B023 - each lambda is called before its loop moves on
@@ -61,6 +62,23 @@ def overhead(X, folder):
         print(f"  {one[0] / two[0]:.2f} times as fast as one; {one[1] / two[1]:.2f} at 40 repeats")
 
 
+def spread(X, folder):
+    """From the submit to the job's end, as the median of three after a warm-up on fewer rows."""
+    times = []
+    with Cluster(folder, 0) as cluster:
+        client = cluster.client
+        data = client.upload(X)
+        for core in CORES:
+            cluster.start_worker("taskset", "-c", core)
+            until(lambda: len(cluster.logged("working")) == len(cluster.workers))
+            client.ensemble(X[:12_000]).wait()
+            runs = [seconds(lambda: client.ensemble(data, random_state=s).wait()) for s in range(3)]
+            times.append(median(runs))
+            print(f"{len(times)} worker(s): {times[-1]:.1f} s ({min(runs):.1f} to {max(runs):.1f})")
+        assert {job.last_status.state for job in client.jobs()} == {"succeeded"}
+    print(f"two are {times[0] / times[1]:.2f} times as fast as one")
+
+
 def busy(X, folder):
     with Cluster(folder, 2, n_jobs=1) as cluster:
         client, store = cluster.client, cluster.store
@@ -86,7 +104,8 @@ def busy(X, folder):
 def fill(store, job, count):
     """Copy what a status reads of a finished job, and return the copies' ids."""
     job.wait()
-    keys = [f"jobs/{job.id}", *(f"runs/{job.id}/{key}" for key in ("run.json", "ends/10"))]
+    records = "run.json", "plans/1.json", "ends/1"
+    keys = [f"jobs/{job.id}", *(f"runs/{job.id}/{key}" for key in records)]
     originals, ids = {key: store.root.read(key) for key in keys}, [new_id() for _ in range(count)]
     root = store.root.volatile()
     for id in ids:
@@ -111,7 +130,7 @@ def recovery(X, folder):
             "a worker killed": lambda process: cluster.kill(cluster.worker_of(process)),
         }.items():
             job = cluster.client.embed(X, max_iter=10**6)
-            task = f"{job.id}.embedding"
+            task = f"{job.id}.repeat-0"
             (process,) = until(lambda: cluster.holders(f"{task}.0")).values()
             fault(process)
             resumed = seconds(lambda: until(lambda: cluster.holders(f"{task}.1")))
@@ -124,9 +143,10 @@ def recovery(X, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (overhead, busy, recovery)}
+    parts = {part.__name__: part for part in (overhead, spread, busy, recovery)}
     if len(sys.argv) != 3 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     os.sched_setaffinity(0, CORES)
     with TemporaryDirectory() as folder:
-        parts[sys.argv[1]](np.load(sys.argv[2])["X"], folder)
+        loaded = np.load(sys.argv[2])
+        parts[sys.argv[1]](loaded if isinstance(loaded, np.ndarray) else loaded["X"], folder)

@@ -1,6 +1,6 @@
 """100 jobs from 8 clients, while children, workers, the API and Redis are killed at random.
 
-    python -m benchmarks.soak [SEED]
+    python -m benchmarks.soak [SEED [JOBS]]
 
 It fails if a job is lost, stuck or doubled, or if a map differs from the estimator's.
 """
@@ -20,7 +20,7 @@ import psutil
 from tests.service.cluster import Cluster, until
 from tsnemble import Client, EnsembleTSNE
 
-JOBS, CLIENTS = 100, 8
+CLIENTS = 8
 SECONDS_BETWEEN_KILLS = 2
 
 
@@ -67,15 +67,15 @@ def kill_at_random(cluster, rng, finished):
     return kills
 
 
-def main(seed=0):
-    expected = [EnsembleTSNE(**params).fit(X).result_ for X, params in map(request, range(JOBS))]
+def main(seed=0, jobs=100):
+    expected = [EnsembleTSNE(**params).fit(X).result_ for X, params in map(request, range(jobs))]
     finished, began, results = threading.Event(), time.monotonic(), {}
     with (
         TemporaryDirectory() as folder,
         Cluster(folder, 2, n_jobs=1) as cluster,
         ThreadPoolExecutor(CLIENTS + 1) as pool,
     ):
-        shares = [range(first, JOBS, CLIENTS) for first in range(CLIENTS)]
+        shares = [range(first, jobs, CLIENTS) for first in range(CLIENTS)]
         clients = [pool.submit(be_a_client, cluster, share) for share in shares]
         kills = pool.submit(kill_at_random, cluster, random.Random(seed), finished)
         try:
@@ -88,12 +88,12 @@ def main(seed=0):
         assert held == {id: "succeeded" for id, _ in results.values()}, "a job is lost or doubled"
         until(lambda: not cluster.store.active_jobs() and not cluster.store.leases.folder.listing())
 
-    assert len(held) == JOBS
+    assert len(held) == jobs
     for number, (_, result) in results.items():
         np.testing.assert_array_equal(result.repeats, expected[number].repeats)
         for name, points in expected[number].maps.items():
             np.testing.assert_array_equal(result.maps[name], points)
-    print(f"All {JOBS} jobs succeeded once each, with the estimator's maps.")
+    print(f"All {jobs} jobs succeeded once each, with the estimator's maps.")
 
 
 if __name__ == "__main__":
