@@ -20,7 +20,7 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any]:
     if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
         values = values if plain else values.astype(object)  # or integers with a gap become floats
-    names = np.array(values, dtype=None if hasattr(values, "__array__") else object)
+    names = _as_array(values)
     if names.shape not in ((rows,), (rows, 1)):
         found = f"there are {len(names):,}" if names.ndim == 1 else f"their shape is {names.shape}"
         raise InputError(f"The data has {rows:,} rows and needs as many {what}, but {found}.")
@@ -38,8 +38,8 @@ def as_names(values: Any, rows: int, what: str) -> NDArray[Any]:
 
 def as_column(values: Any, rows: int, what: str) -> NDArray[Any]:
     """Like `as_names`, but among "values", numbers stay numbers where some are missing."""
-    if what == "values" and np.shape(values) == (rows,):
-        column = pd.Series(np.asarray(values) if not isinstance(values, pd.Series) else values)
+    if what == "values" and (array := _as_array(values)).shape == (rows,):
+        column = values if isinstance(values, pd.Series) else pd.Series(array).infer_objects()
         if column.dtype.kind in "iuf" and column.hasnans:
             return np.asarray(column.astype(float))
     return as_names(values, rows, what)
@@ -92,7 +92,7 @@ def rows_by_id(ids: Any, keys: Any, values: Any, where: str) -> NDArray[np.intp]
     ids, keys = id_index(ids), id_index(keys)
     if keys.equals(ids):
         return np.arange(len(ids))
-    pairs = pd.DataFrame({"id": keys, "value": np.asarray(values)}).drop_duplicates()
+    pairs = pd.DataFrame({"id": keys, "value": _as_array(values)}).drop_duplicates()
     if (twice := pairs["id"].duplicated()).any():
         raise InputError(f"The id {quoted(pairs['id'][twice].iloc[0])} has more than one label.")
     found = pd.Index(pairs["id"]).get_indexer(ids)
@@ -111,6 +111,12 @@ def id_index(ids: Any) -> pd.Index:
 
 def counts_from_zero(index: pd.Index) -> bool:
     return bool(index.equals(pd.RangeIndex(len(index))))
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    """Text as objects. NumPy would pad each item of a list, or of Polars' text, to the longest."""
+    pads = not hasattr(values, "__array__") or str(getattr(values, "dtype", "")) == "String"
+    return np.array(values, dtype=object if pads else None)
 
 
 def _in_order_of(ids: Any, column: Any, what: str) -> Any:

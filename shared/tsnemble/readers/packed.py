@@ -1,7 +1,8 @@
 """The .npz in which the client sends what it holds in memory, read back to the same bits.
 
 Beside any matrix `X` and the `ids`, it has the columns `labels_0`, …, `shown_0`, …, and in
-`tsnemble` the JSON of what `About` lists.
+`tsnemble` the JSON of what `About` lists. Text is in that JSON, under the name that its array would
+have: NumPy would pad every row to the longest, or pickle it.
 """
 
 from dataclasses import replace
@@ -26,6 +27,7 @@ class About(BaseModel):
     values: Values | None = None
     objection: str = ""
     reading: tuple[str, ...] = ()
+    texts: dict[str, list[str]] = {}
 
 
 def read_packed(file: File) -> Dataset:
@@ -36,7 +38,7 @@ def read_packed(file: File) -> Dataset:
     labels, shown = _columns(about, arrays, None, rows.shape[0])
     if len(about.feature_names) not in (0, rows.shape[1]):
         raise InputError("The file's feature names do not fit its matrix.")
-    said = about.model_dump(exclude={"labels", "shown"})
+    said = about.model_dump(exclude={"labels", "shown", "texts"})
     return replace(rows, label_columns=labels, shown=shown, **said)
 
 
@@ -53,7 +55,8 @@ def _load(file: File) -> tuple[About, dict[str, NDArray[Any]]]:
             f"{role}_{i}" for role in ("labels", "shown") for i in range(len(getattr(about, role)))
         ]
         names += [name for name in headers if name.endswith("ids")]
-        return about, {name: archive[name] for name in names}
+        texts = {name: np.array(text, object) for name, text in about.texts.items()}
+        return about, {name: archive[name] for name in names if name not in texts} | texts
 
 
 def _columns(

@@ -7,10 +7,10 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tsnemble.dataset import Dataset
 from tsnemble.dataset.names import as_column, as_names, by_name
+from tsnemble.errors import InputError
 from tsnemble.pipeline.validation import as_map
 from tsnemble.readers.files import PACKED
 from tsnemble.readers.packed import About
@@ -20,10 +20,12 @@ def pack(dataset: Dataset, path: Path) -> None:
     x = dataset.features
     arrays: dict[str, Any] = {"X": x}
     if not isinstance(x, np.ndarray):  # as SciPy saves it
-        parts = {part: getattr(x, part) for part in ("data", "indices", "indptr", "shape")}
-        arrays = {"format": b"csr", **parts}
+        parts = {
+            part: np.asarray(getattr(x, part)) for part in ("data", "indices", "indptr", "shape")
+        }
+        arrays = {"format": np.array(b"csr"), **parts}
     if dataset.ids is not None:
-        arrays["ids"] = _without_objects(dataset.ids)
+        arrays["ids"] = dataset.ids
     said = {
         name: getattr(dataset, name) for name in ("feature_names", "values", "objection", "reading")
     }
@@ -50,16 +52,15 @@ def _write(
 ) -> None:
     for role, what, columns in (("labels", "labels", labels), ("shown", "values", shown)):
         for i, column in enumerate(columns.values()):
-            arrays[f"{role}_{i}"] = _without_objects(as_column(column, len(column), what))
+            arrays[f"{role}_{i}"] = as_column(column, len(column), what)
             if isinstance(column, pd.Series):
-                arrays[f"{role}_{i}_ids"] = _without_objects(
-                    as_names(column.index, len(column), "ids")
-                )
-    about = About(labels=list(labels), shown=list(shown), **said).model_dump_json()
-    arrays[PACKED] = np.frombuffer(about.encode(), np.uint8)
+                arrays[f"{role}_{i}_ids"] = as_names(column.index, len(column), "ids")
+    texts = {
+        name: arrays.pop(name).tolist() for name in list(arrays) if arrays[name].dtype == object
+    }
+    about = About(labels=list(labels), shown=list(shown), texts=texts, **said)
+    try:
+        arrays[PACKED] = np.frombuffer(about.model_dump_json().encode(), np.uint8)
+    except ValueError as error:
+        raise InputError(f"An id or a label is not valid Unicode ({error}).") from None
     np.savez(target, **arrays)
-
-
-def _without_objects(names: NDArray[Any]) -> NDArray[Any]:
-    """Objects would be pickled."""
-    return names.astype(str) if names.dtype == object else names
