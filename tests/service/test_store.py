@@ -4,7 +4,9 @@ import errno
 import os
 import secrets
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import httpx
 import numpy as np
@@ -18,18 +20,39 @@ from werkzeug.serving import make_server
 from tests.service.cluster import aws_variables
 from tsnemble.errors import CorruptError, StoreError
 from tsnemble.service.catalogue import Catalogue
+from tsnemble.store import bucket as buckets
 from tsnemble.store.folder import Folder
+
+ERROR = """<?xml version="1.0" encoding="UTF-8"?>
+<Error>
+  <Code>{}</Code><Message>It&apos;s refused.</Message><AWSAccessKeyId>AKIA</AWSAccessKeyId>
+</Error>"""
+OPERATIONS = {
+    "read": lambda folder: folder.read("key"),
+    "write": lambda folder: folder.write("key", b"1"),
+    "write_once": lambda folder: folder.write_once("key", b"1"),
+    "remove": lambda folder: folder.remove("key"),
+    "listing": lambda folder: folder.listing(),
+}
 
 
 class S3:
-    """moto, one request at a time. `meddle` may change a request, or the status of its answer."""
+    """moto, one request at a time. `meddle` may change a request, or the status of its answer.
+
+    The next requests are answered with `errors`, each a status and S3's code.
+    """
 
     def __init__(self):
         self._moto = DomainDispatcherApplication(create_backend_app)
-        self.requests, self.meddle = [], None
+        self.requests, self.meddle, self.errors = [], None, []
 
     def __call__(self, request, respond):
         self.requests.append(f"{request['REQUEST_METHOD']} {request['QUERY_STRING']}")
+        if self.errors:
+            status, code = self.errors.pop()
+            request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
+            respond(status, [])
+            return [ERROR.format(code).encode()]
         if self.meddle and "HTTP_IF_NONE_MATCH" in request and (status := self.meddle(request)):
             respond(status, [])
             return [b""]
@@ -54,7 +77,7 @@ def bucket(server, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in aws_variables(server.port).items():
         monkeypatch.setenv(name, value)
-    server.app.requests, server.app.meddle = [], None
+    server.app.requests, server.app.meddle, server.app.errors = [], None, []
     return Folder.at(f"s3://lab/{secrets.token_hex(4)}")
 
 
@@ -120,10 +143,10 @@ def test_arrays_come_back_as_written_and_a_lost_chunk_is_an_error(folder, monkey
         folder.read_array("zeros")
 
 
-def test_what_other_programs_leave_in_a_folder_is_not_listed(disk):
-    for name in (".DS_Store", "._20", ".nfs000001", "20"):
-        (disk.path / name).touch()
-    assert disk.listing() == ["20"]
+def test_what_other_programs_leave_in_a_folder_is_not_listed(folder):
+    for name in (".DS_Store", "._20", ".nfs000001", ".snapshot/20", "20"):
+        folder.write(name, b"")
+    assert folder.listing() == ["20"]
 
 
 def test_no_key_leads_out_of_the_store(disk):
@@ -181,3 +204,55 @@ def test_an_s3_server_that_ignores_conditions_is_refused(bucket, server):
     server.app.meddle = lambda request: request.__delitem__("HTTP_IF_NONE_MATCH")
     with pytest.raises(StoreError, match="ignores If-None-Match"):
         Catalogue(bucket).mark()
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize(
+    "error", [("403 Forbidden", "SignatureDoesNotMatch"), ("404 Not Found", "NoSuchBucket")]
+)
+def test_an_error_from_s3_gives_its_cause(bucket, server, operation, error):
+    server.app.errors = [error]
+    with pytest.raises(StoreError, match=f"{error[0]}: {error[1]}: It's refused.$"):
+        OPERATIONS[operation](bucket)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """Time passes only in the waits between tries, which are listed instead of waited for."""
+    pauses = []
+    backoff = dict.fromkeys(("init_backoff", "max_backoff"), timedelta(milliseconds=1))
+    monkeypatch.setitem(buckets._RETRIES, "backoff", backoff | {"base": 2})
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    monkeypatch.setattr(time, "monotonic", lambda: sum(pauses))
+    return pauses
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize(
+    "error", [("503 Slow Down", "SlowDown"), ("429 Too Many Requests", "TooManyRequests")]
+)
+def test_s3_that_throttles_is_waited_for(pauses, bucket, server, operation, error):
+    server.app.errors = [error] * 30
+    OPERATIONS[operation](bucket)
+    assert server.app.errors == []
+
+
+def test_s3_that_never_stops_throttling_is_given_up_after_two_minutes(pauses, bucket, server):
+    server.app.errors = [("503 Slow Down", "SlowDown")] * 10_000
+    with pytest.raises(StoreError, match="SlowDown"):
+        bucket.read("key")
+    assert 120 <= sum(pauses) <= 130
+
+
+def test_the_markers_that_stand_for_folders_in_s3_are_no_keys(bucket, server):
+    backend, leases = s3_backends[DEFAULT_ACCOUNT_ID]["aws"], bucket / "leases"
+    bucket.write("leases/empty", b"")
+    bucket.write("leases/full/a", b"1")
+    for marker in ("", "leases/", "leases/full/", "leases/emptied/"):
+        backend.put_object("lab", f"{bucket.objects._s3.prefix}/{marker}", b"")
+    assert sorted(bucket.listing()) == ["leases/empty", "leases/full/a"]
+    server.app.requests.clear()
+    assert sorted(leases.listing()) == ["empty", "full/a"]
+    assert len(server.app.requests) == 2  # the empty object is not read again
+    leases.remove_all()
+    assert bucket.listing() == []
