@@ -21,7 +21,7 @@ PUBLIC = {
     name: getattr(package, name) for package in (tsnemble, tsnemble.sdk) for name in package.__all__
 }
 UNWRITTEN = pytest.mark.xfail(reason="its docstrings are being written")
-NAMES = [pytest.param(n, marks=[UNWRITTEN] * (n in ("Client", "Job"))) for n in PUBLIC]
+NAMES = [pytest.param(n, marks=[UNWRITTEN] * (n == "Job")) for n in PUBLIC]
 INTERNAL = {"Result.read"}  # it takes the store's own objects
 
 

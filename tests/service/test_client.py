@@ -40,6 +40,26 @@ def test_lost_answers_create_no_second_job_and_add_no_second_repeat(
     assert set(tries.values()) == {2}
 
 
+def test_an_upload_that_a_proxy_times_out_is_sent_again_and_kept_once(embedded, monkeypatch):
+    send, keys = httpx.HTTPTransport.handle_request, []
+
+    def time_out_twice(transport, request):
+        response = send(transport, request)
+        if request.method == "POST":
+            keys.append(request.headers["Idempotency-Key"])
+            if len(keys) < 3:
+                response.close()
+                return httpx.Response(504, text="<html>Gateway Time-out</html>")
+        return response
+
+    before = embedded.client.datasets()
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", time_out_twice)
+    data = embedded.client.upload(X)
+    assert (data.rows, keys) == (len(X), keys[:1] * 3)
+    assert embedded.client.datasets() == [data, *before]
+    assert embedded.client.upload(X).id != data.id
+
+
 def test_a_server_that_is_not_there_is_named_and_bad_input_needs_none():
     url = f"http://127.0.0.1:{free_port()}"
     with Client(url, patience=0.1) as client:

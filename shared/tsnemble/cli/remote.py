@@ -26,12 +26,12 @@ def compute_remotely(
         return fetch_result(job, request.output, request.quiet)
 
 
-def fetch_result(job: Job, output: Path, quiet: bool) -> Result:
-    """Wait for the job, and put its store in `output`, in place of no other run's."""
+def fetch_result(job: Job, output: Path, quiet: bool, wait: bool = True) -> Result:
+    """Put the job's store in `output`, in place of no other run's. `wait` is as in `download`."""
     check_unused(output / STORE_NAME)
     check_can_write(output)
     try:
-        job.download(output / STORE_NAME, progress=not quiet)
+        job.download(output / STORE_NAME, progress=not quiet, wait=wait)
     except KeyboardInterrupt:
         raise Cancelled(
             f"Stopped waiting, but job {job.id} goes on: `tsnemble jobs` fetches or cancels it."

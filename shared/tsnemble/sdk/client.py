@@ -21,10 +21,21 @@ class Client:
     """A tsnemble server. Safe to share among threads.
 
     Args:
-        url: by default TSNEMBLE_SERVER, or else the one that `tsnemble serve` starts.
-        token: by default TSNEMBLE_TOKEN.
+        url: the server's address, with any path that a proxy puts it under. By default it is
+            TSNEMBLE_SERVER, or else the one that `tsnemble serve` starts.
+        token: by default TSNEMBLE_TOKEN, or else the one that your own `tsnemble serve` made.
         timeout: the seconds to wait for an answer. The server reads an upload before it answers.
-        patience: the seconds to keep trying a server that has gone away.
+        patience: the seconds to keep trying a server that has gone away. A request that is
+            tried again acts only once.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from tsnemble import Client
+        >>> X, y = load_iris(return_X_y=True)
+        >>> client = Client()
+        >>> job = client.ensemble(X, y, n_repeats=3, random_state=0)
+        >>> job.result(timeout=600).embedding.shape
+        (150, 2)
     """
 
     def __init__(
@@ -40,11 +51,37 @@ class Client:
         self._connection = Connection(url, token, timeout, patience)
 
     def ensemble(self, X: Any, y: Any = None, **params: Any) -> Job:
-        """Start what `EnsembleTSNE(**params).fit(X, y)` does. `X` may also be an `upload`."""
+        """Start what `EnsembleTSNE(**params).fit(X, y)` does.
+
+        Args:
+            X: a matrix or a frame with a row for each sample, or what `upload` returned.
+            y: a label for each row, or a frame of several. An upload has its own already.
+            **params: those of `EnsembleTSNE`, and the `name` that `submit` takes.
+
+        Returns:
+            The job, at once. Its `result()` waits for the consensus map and the verdicts.
+
+        Example:
+            >>> len(client.ensemble(X, y, n_repeats=2).result().repeats)
+            2
+        """
         return self.submit("ensemble", X, y, **params)
 
     def embed(self, X: Any, y: Any = None, **params: Any) -> Job:
-        """Start what `TSNE(**params).fit(X)` does. `X` may also be an `upload`."""
+        """Start what `TSNE(**params).fit(X)` does.
+
+        Args:
+            X: a matrix or a frame with a row for each sample, or what `upload` returned.
+            y: a label for each row, or a frame of several. An upload has its own already.
+            **params: those of `TSNE`, and the `name` that `submit` takes.
+
+        Returns:
+            The job, at once. Its `result()` waits for the single map.
+
+        Example:
+            >>> client.embed(X, perplexity=10).result().embedding.shape
+            (150, 2)
+        """
         return self.submit("embedding", X, y, **params)
 
     def submit(
@@ -52,7 +89,22 @@ class Client:
     ) -> Job:
         """Check the request here, upload what it needs, and start the job.
 
-        `name` is what the server's lists call the data.
+        Args:
+            kind: "ensemble", or "embedding" for a single map.
+            X, y: as for `ensemble`. A matrix is sent for this job alone, and deleted with it.
+            name: what the server's lists call the data.
+            **params: those of `EnsembleTSNE` or of `TSNE`. The server chooses `n_jobs`.
+
+        Returns:
+            The job, which is queued or running.
+
+        Raises:
+            InputError: the data or a parameter cannot work, or is over the server's limits.
+            QueueFullError: the server has too many unfinished jobs.
+
+        Example:
+            >>> client.submit("embedding", X, name="iris").wait().name
+            'iris'
         """
         from tsnemble.pipeline.validation import parse_request
 
@@ -85,9 +137,22 @@ class Client:
     def upload(
         self, data: Any, y: Any = None, *, name: str | None = None, **options: Any
     ) -> DatasetInfo:
-        """Send data for any number of jobs to use.
+        """Send data for any number of jobs to use. It stays until it is deleted.
 
-        `data` is a matrix; or a file, a folder or a list of files, with the reader's `options`.
+        Args:
+            data: a matrix or a frame; or the path of a file or a folder, or a list of paths.
+            y: labels for data in memory. Name a file's own column in `labels=` instead.
+            name: what the server's lists call it; by default the file's name.
+            **options: how to read a file, as for `tsnemble.read`.
+
+        Returns:
+            Its `id`, `rows` and `features`, and in `reading` what was read and what was left out.
+            Pass it to `ensemble` or `embed` in the data's place.
+
+        Example:
+            >>> data = client.upload(X, y, name="iris")
+            >>> [client.embed(data, perplexity=p).wait().state for p in (10, 30)]
+            ['succeeded', 'succeeded']
         """
         fields = validated(ReadOptions, options).model_dump(exclude_defaults=True)
         return self._upload(data, y, name, **fields)
@@ -108,25 +173,90 @@ class Client:
         return DatasetInfo.model_validate_json(response.content)
 
     def job(self, id: str) -> Job:
+        """Find a job again, whoever started it.
+
+        Args:
+            id: the job's `id`, as the jobs page and `tsnemble jobs list` show it.
+
+        Returns:
+            The job. If there is none, it raises `NotFoundError`.
+
+        Example:
+            >>> client.job(job.id).status().state
+            'succeeded'
+        """
         response = self._connection.call("GET", f"/v1/jobs/{quote(id, safe='')}")
         return Job(self._connection, JobStatus.model_validate_json(response.content))
 
     def jobs(self, limit: int | None = None, unfinished: bool = False) -> list[Job]:
-        """The server's jobs, the newest first: all of them, or at most `limit`."""
+        """The server's jobs.
+
+        Args:
+            limit: the most to list; by default all.
+            unfinished: list only those that are queued or running.
+
+        Returns:
+            The jobs, the newest first.
+
+        Example:
+            >>> job.id in [listed.id for listed in client.jobs()]
+            True
+        """
         items = self._items("/v1/jobs", limit, unfinished=unfinished)
         return [Job(self._connection, JobStatus(**item)) for item in islice(items, limit)]
 
+    def delete_job(self, id: str) -> None:
+        """Stop a job and remove it with its results, even if its record is damaged.
+
+        Args:
+            id: the job's `id`. It is no error if the job is gone already.
+
+        Example:
+            >>> client.delete_job(client.embed(X).id)
+        """
+        self._connection.delete(f"/v1/jobs/{quote(id, safe='')}")
+
     def datasets(self) -> list[DatasetInfo]:
+        """The data that the server holds.
+
+        Returns:
+            What `upload` returned for each, the newest first.
+
+        Example:
+            >>> job.last_status.dataset in [data.id for data in client.datasets()]
+            True
+        """
         return [DatasetInfo(**item) for item in self._items("/v1/datasets", None)]
 
     def delete_dataset(self, id: str) -> None:
-        """Refused while a job on it is unfinished. Finished jobs keep their results."""
+        """Remove an upload. Finished jobs keep their results.
+
+        Args:
+            id: the upload's `id`. While a job on it is unfinished, it raises `ConflictError`.
+
+        Example:
+            >>> client.delete_dataset(client.upload(X).id)
+        """
         self._connection.delete(f"/v1/datasets/{quote(id, safe='')}")
 
     def about(self) -> ServiceInfo:
+        """Ask the server about itself. This needs no token.
+
+        Returns:
+            Its `version`, whether it `needs_token`, and its `max_upload_bytes`.
+
+        Example:
+            >>> client.about().max_upload_bytes // 2**30
+            8
+        """
         return ServiceInfo.model_validate_json(self._connection.call("GET", "/v1/service").content)
 
     def close(self) -> None:
+        """Close the connections, as the end of a `with` block does. Jobs go on.
+
+        Example:
+            >>> Client().close()
+        """
         self._connection.close()
 
     def __enter__(self) -> Self:
