@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools"
-_FROM_CONDA_FORGE = ("redis-server", "docker-compose")
+_FROM_CONDA_FORGE = ("redis-server", "docker-compose", "nginx")
 
 
 def _which(name):
@@ -30,7 +30,8 @@ async def _fetch_package(name):
     present = rattler.VirtualPackage.detect()
     packages = await rattler.solve(["conda-forge"], [name], virtual_packages=present)
     await rattler.install(packages, TOOLS / name, show_progress=False)
-    _link(name, TOOLS / name / "bin" / name)
+    # nginx's entry in bin is a script that cannot be called through a link.
+    _link(name, TOOLS / name / ("sbin" if name == "nginx" else "bin") / name)
 
 
 def _fetch_chromium():
@@ -53,3 +54,4 @@ def _link(name, program):
 if __name__ == "__main__":
     for name in (*_FROM_CONDA_FORGE, "chromium"):
         tool(name)
+    os._exit(0)  # Python can crash if it shuts down just after rattler has installed something
