@@ -13,6 +13,8 @@ import pandas as pd
 
 from tsnemble.dataset import Dataset, Genes, Matrix
 from tsnemble.dataset.matrix import dense
+from tsnemble.dataset.values import Indexable
+from tsnemble.judging.markers import Features
 from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.pipeline.preparation import comparable
 from tsnemble.rejudging import with_markers
@@ -39,10 +41,11 @@ def with_features(
     result: _Result, dataset: Measured, genes: Genes | None, threads: Threads
 ) -> _Result:
     """On the scale on which the markers were ranked. `genes` are those behind components."""
-    params, measured = params_of(result), genes
+    params = params_of(result)
+    measured = genes and Features(*genes)
     of_cells = dataset.is_assay or params.preprocess in ("counts", "arcsinh")
     if not measured and of_cells and dataset.feature_names:
-        measured = Genes(comparable(dataset.features, params, threads), dataset.feature_names)
+        measured = Features(comparable(dataset.features, params, threads), dataset.feature_names)
     if not measured or _are_genotypes(measured.matrix):
         return result
     names = measured.names if len(measured.names) <= _MOST_FEATURES else _top_markers(result)
@@ -75,7 +78,7 @@ def _top_markers(result: ResultData) -> Sequence[str]:
     return list(best.drop_duplicates()[:_MOST_FEATURES])
 
 
-def _are_genotypes(matrix: Matrix) -> bool:
+def _are_genotypes(matrix: Indexable) -> bool:
     """They may be saved like counts, but a row has only 0, 1 and 2, however it was scaled."""
     rows = dense(matrix[:: max(1, matrix.shape[0] // _TRIAL_ROWS)])
     return matrix.shape[1] > 3 and all(len(np.unique(row)) <= 3 for row in rows)

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import anndata
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.spatial.distance import pdist
 from sklearn.preprocessing import StandardScaler
 
 from tests.readers.instruments import cell_counts, stained
+from tsnemble.dataset.matrix import dense
+from tsnemble.dataset.values import LogNormalised
 from tsnemble.errors import InputError
 from tsnemble.numerics.preprocessing import counts
 from tsnemble.numerics.preprocessing.counts import Counts
@@ -42,6 +45,24 @@ def test_counts_depend_on_neither_threads_nor_form_nor_the_other_new_cells(monke
     assert_array_equal(given.toarray(), COUNTS[:, :300].toarray())
     recipe = pickle.loads(pickle.dumps(recipe))
     assert_allclose(recipe.apply(given[[7]] * 3, ALONE), components[[7]], atol=1e-5)
+
+
+@pytest.mark.parametrize("form", [scipy.sparse.csr_array, scipy.sparse.csr_array.toarray])
+def test_counts_are_never_copied_whole(monkeypatch, form):
+    monkeypatch.setattr(counts, "_ENTRIES_PER_BLOCK", 9_000)
+    given = form(scipy.sparse.vstack([COUNTS[:, :100]] * 150, "csr"))
+    Counts.fit(given[:50], 2, ALONE)  # compiling takes memory too
+    tracemalloc.start()
+    Counts.fit(given, 2, ALONE)[0].leftovers(given)
+    part = LogNormalised(given)[:, [3, 7]]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * given.size / 2
+
+    adata = anndata.AnnData(dense(given).copy())
+    scanpy.pp.normalize_total(adata)
+    scanpy.pp.log1p(adata)
+    assert_allclose(part.toarray(), adata.X[:, [3, 7]], rtol=1e-5)
 
 
 def test_an_empty_cell_is_kept_and_scaled_values_are_refused():

@@ -21,7 +21,7 @@ from tsnemble.dataset.names import (
     as_text,
     counts_from_zero,
 )
-from tsnemble.dataset.values import are_counts, log_normalised
+from tsnemble.dataset.values import LogNormalised, are_counts
 from tsnemble.errors import InputError
 from tsnemble.wording import counted, quoted
 
@@ -144,7 +144,7 @@ def as_rows(X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str]
 
 def as_genes(X: Any, names: Sequence[str]) -> Genes:
     matrix = as_matrix(X)
-    return Genes(log_normalised(matrix) if are_counts(matrix) else matrix, tuple(names))
+    return Genes(LogNormalised(matrix)[...] if are_counts(matrix) else matrix, tuple(names))
 
 
 def check_mappable(dataset: Dataset) -> Dataset:

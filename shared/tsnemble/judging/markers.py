@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from tsnemble.dataset import Matrix
+from tsnemble.dataset.values import Indexable
 from tsnemble.grouping import Grouping
 from tsnemble.judging import criteria
 from tsnemble.judging.evidence import neighbouring_groups
@@ -27,7 +27,7 @@ _BLOCK_GROUPS = 32
 class Features:
     """What the rows are described by: genes, say, where the map was made from components."""
 
-    matrix: Matrix
+    matrix: Indexable
     names: Sequence[str] = ()  # without them, the features are numbered from 0
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
-from tsnemble.dataset import Matrix
+from tsnemble.dataset.values import Indexable
 from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.threads import Threads, blocks
 
@@ -25,7 +25,7 @@ class Moments:
     origin: Doubles  # (F,): it keeps a large offset from swamping the variance
 
     @classmethod
-    def of(cls, matrix: Matrix, codes: Ints, threads: Threads) -> "Moments":
+    def of(cls, matrix: Indexable, codes: Ints, threads: Threads) -> "Moments":
         n, count, dense = len(codes), int(codes.max()) + 1, isinstance(matrix, np.ndarray)
         origin = np.float64(matrix[0]) if dense else np.zeros(matrix.shape[1])
         # In group order a block holds few groups, so its sums are small however many there are.

@@ -69,9 +69,9 @@ def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> in
     if params.metric == "precomputed":
         return 0
     if params.preprocess == "counts":
-        logs, genes = min(n_values, n_rows * COUNTS_GENES), min(width, COUNTS_GENES)
+        genes = min(width, COUNTS_GENES)
         return (
-            max(8 * logs, 4 * n_values)
+            min(40 * n_values, 2**28)  # the counts are worked on a few blocks at a time
             + 24 * genes**2
             + 20 * n_rows * (components or COUNTS_COMPONENTS)
         )

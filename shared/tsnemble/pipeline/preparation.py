@@ -9,7 +9,7 @@ import numpy as np
 from tsnemble.dataset import Matrix
 from tsnemble.dataset.matrix import dense
 from tsnemble.dataset.scales import dominant_columns, far_rows
-from tsnemble.dataset.values import log_normalised
+from tsnemble.dataset.values import Indexable, LogNormalised
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles
 from tsnemble.numerics.neighbours.dense import WHITENED
@@ -93,11 +93,11 @@ def prepare(
     )
 
 
-def comparable(features: Matrix, params: MapParams, threads: Threads) -> Matrix:
+def comparable(features: Matrix, params: MapParams, threads: Threads) -> Indexable:
     """Each feature on the scale on which it was mapped, for groups to be compared on."""
     if params.preprocess == "arcsinh":
         return Arcsinh.fit(features, params.cofactor).apply(features, threads)
-    return log_normalised(features) if params.preprocess == "counts" else features
+    return LogNormalised(features) if params.preprocess == "counts" else features
 
 
 def _reduced(projection: Projection, rows: Matrix, threads: Threads) -> tuple[Doubles, Doubles]:

@@ -85,8 +85,8 @@ class Upload:
 
     @property
     def resident_bytes(self) -> int:
-        """The memory that `features` takes: that of a few blocks, however large it is."""
-        return min(self.info.n_bytes, 4 * _BLOCK_BYTES)
+        """The memory that `features` takes: a block each for its values and indices, at most."""
+        return min(self.info.n_bytes, 2 * _BLOCK_BYTES)
 
     def claim(self) -> None:
         """Keep the dataset for a job whose record has been written, or raise if it is too late.
@@ -122,6 +122,7 @@ class Upload:
                 while len(block):
                     scratch.write(block.data)  # through the map, a full disk would be a crash
                     rows += len(block)
+                    del block
                     block = self._array(name, slice(rows, rows + step))
                 scratch.flush()
                 # Writable, since numba compiles a kernel anew for a read-only array.

@@ -1,10 +1,12 @@
 """The usual recipe for single-cell counts: equal totals, log, variable genes, principal components.
 
 It is scanpy's `normalize_total`, `log1p`, `highly_variable_genes(n_top_genes=2000)` and `pca`, with
-their defaults. The counts are read twice, block by block, and are neither copied nor changed.
+their defaults. The counts are only read, block by block, so they may be larger than the memory.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -20,6 +22,7 @@ from tsnemble.params import COUNTS_COMPONENTS, COUNTS_GENES
 
 _BINS = 20
 _ENTRIES_PER_BLOCK = 2**21
+_BLOCKS_AT_ONCE = 8
 _TILE = 48  # rows of the covariance that stay in the cache while all the cells pass by
 
 Sparse: TypeAlias = scipy.sparse.csr_array
@@ -38,30 +41,29 @@ class Counts:
     @classmethod
     def fit(cls, counts: Matrix, components: int | None, threads: Threads) -> tuple[Self, Doubles]:
         """Return the recipe, and the components of these cells."""
-        counts = Sparse(counts)
         totals, mean, variance = _survey(counts, threads)
         if not variance.any():
             raise InputError("Scaled to the same total, all rows are the same.")
         total = float(np.median(totals[totals > 0]))
         most = max(COUNTS_GENES, components or 0)
         genes = _variable_genes(total * mean, total**2 * variance, most)
-        logs = _logged(counts, totals / total, genes, threads)
+        logs = _Logs(counts, totals / total, genes)
         count = components or max(1, min(COUNTS_COMPONENTS, len(genes) - 1, len(totals) - 1))
         rarity = -np.log(mean + 1 / totals.sum())
         recipe = cls(total, rarity, genes, *_principal_axes(logs, count, threads))
         return recipe, recipe._project(logs, threads)
 
     def apply(self, rows: Matrix, threads: Threads) -> Doubles:
-        counts = Sparse(rows)
-        sizes = _survey(counts, threads)[0] / self.total
-        return self._project(_logged(counts, sizes, self.genes, threads), threads)
+        sizes = _survey(rows, threads)[0] / self.total
+        return self._project(_Logs(rows, sizes, self.genes), threads)
 
     def leftovers(self, rows: Matrix) -> Doubles:
         """How rare each cell's molecules are on average, which also sees the genes left out."""
-        counts = Sparse(rows)
-        weighted, totals = (
-            counts @ x.astype(counts.dtype) for x in (self.rarity, np.ones_like(self.rarity))
-        )
+        weights = np.array([self.rarity, np.ones_like(self.rarity)], rows.dtype)
+        parts: Iterable[Sparse] = [rows]
+        if isinstance(rows, np.ndarray):
+            parts = (_sparse(rows[start:stop]) for start, stop in _blocks(rows))
+        weighted, totals = np.hstack([[part @ x for x in weights] for part in parts])
         return np.asarray(weighted / np.where(totals > 0, totals, 1), np.float64)
 
     def describe(self) -> str:
@@ -71,28 +73,52 @@ class Counts:
             f"to {self.axes.shape[1]} principal components."
         )
 
-    def _project(self, logs: list[Sparse], threads: Threads) -> Doubles:
-        offset = self.centre @ self.axes
-        return np.concatenate(threads.map(lambda block: block @ self.axes - offset, zip(logs)))
+    def _project(self, logs: "_Logs", threads: Threads) -> Doubles:
+        offset, projected = self.centre @ self.axes, np.empty((logs.shape[0], self.axes.shape[1]))
+
+        def project(start: int, stop: int) -> None:
+            projected[start:stop] = logs.block(start, stop) @ self.axes - offset
+
+        threads.map(project, logs.blocks)
+        return projected
 
 
-def _blocks(counts: Sparse) -> list[Block]:
+def _blocks(counts: Matrix) -> list[Block]:
+    """The same for dense and sparse counts, so that both give the same sums."""
     cells = counts.shape[0]
-    return blocks(cells, max(1, _ENTRIES_PER_BLOCK * cells // max(counts.nnz, cells)))
+    entries = int(np.count_nonzero(counts)) if isinstance(counts, np.ndarray) else counts.nnz
+    return blocks(cells, max(1, _ENTRIES_PER_BLOCK * cells // max(entries, cells)))
 
 
-def _survey(counts: Sparse, threads: Threads) -> tuple[Doubles, Doubles, Doubles]:
+def _entries(counts: Matrix, start: int, stop: int) -> tuple[Ints, Ints, Any]:
+    """Where each of these cells starts, in CSR arrays of genes and counts that hold them."""
+    if isinstance(counts, np.ndarray):
+        block = _sparse(counts[start:stop])
+        return block.indptr, block.indices, block.data
+    return counts.indptr[start : stop + 1], counts.indices, counts.data
+
+
+def _sparse(rows: Any) -> Sparse:
+    """Several times as fast as SciPy's own conversion, which goes through coordinates."""
+    places = np.flatnonzero(rows != 0)
+    starts = np.searchsorted(places, rows.shape[1] * np.arange(len(rows) + 1))
+    genes = places - np.repeat(rows.shape[1] * np.arange(len(rows)), np.diff(starts))
+    parts = rows.ravel()[places], genes.astype(np.int32), starts.astype(np.int32)
+    return Sparse(parts, rows.shape)
+
+
+def _survey(counts: Matrix, threads: Threads) -> tuple[Doubles, Doubles, Doubles]:
     """Each cell's total, and the mean and variance of each gene's share of it."""
     (cells, genes), totals = counts.shape, np.empty(counts.shape[0])
 
     def moments(start: int, stop: int) -> Doubles:
-        sums, starts = np.zeros((genes, 2)), counts.indptr[start : stop + 1]
-        if counts.data[starts[0] : starts[-1]].min(initial=0) < 0:
+        sums, (starts, indices, values) = np.zeros((genes, 2)), _entries(counts, start, stop)
+        if values[starts[0] : starts[-1]].min(initial=0) < 0:
             raise InputError(
                 "preprocess='counts' needs counts, but the data has negative values: "
                 "it may have been normalised and scaled already."
             )
-        _add_shares(starts, counts.indices, counts.data, totals[start:stop], sums)
+        _add_shares(starts, indices, values, totals[start:stop], sums)
         return sums
 
     mean, mean_square = threads.sum(moments, _blocks(counts)).T / cells
@@ -111,30 +137,37 @@ def _variable_genes(mean: Doubles, variance: Doubles, most: int) -> Ints:
     return np.sort(varying[np.argsort(-scores.to_numpy(), kind="stable")[:most]])
 
 
-def _logged(counts: Sparse, sizes: Doubles, genes: Ints, threads: Threads) -> list[Sparse]:
-    """log(1 + x / size) of the `genes` alone, in blocks of cells."""
-    places = np.full(counts.shape[1], -1, np.int32)
-    places[genes] = range(len(genes))
+class _Logs:
+    """log(1 + x / size) of the `genes` alone, computed for a block of cells when it is wanted."""
 
-    def log(start: int, stop: int) -> Sparse:
-        starts = counts.indptr[start : stop + 1]
-        values, *where = _select(starts, counts.indices, counts.data, sizes[start:stop], places)
-        return Sparse((np.log1p(values), *where), (stop - start, len(genes)))
+    def __init__(self, counts: Matrix, sizes: Doubles, genes: Ints) -> None:
+        self._counts, self._sizes = counts, sizes
+        self._places = np.full(counts.shape[1], -1, np.int32)
+        self._places[genes] = range(len(genes))
+        self.shape, self.blocks = (len(sizes), len(genes)), _blocks(counts)
 
-    return threads.map(log, _blocks(counts))
+    def block(self, start: int, stop: int) -> Sparse:
+        entries = _entries(self._counts, start, stop)
+        values, *where = _select(*entries, self._sizes[start:stop], self._places)
+        return Sparse((np.log1p(values), *where), (stop - start, self.shape[1]))
 
 
-def _principal_axes(logs: list[Sparse], count: int, threads: Threads) -> tuple[Doubles, Doubles]:
+def _principal_axes(logs: _Logs, count: int, threads: Threads) -> tuple[Doubles, Doubles]:
     """The centre, and the covariance's leading eigenvectors. Any beyond its size are zero."""
-    cells, width = sum(block.shape[0] for block in logs), logs[0].shape[1]
-    centre = np.sum([np.bincount(x.indices, x.data, width) for x in logs], axis=0) / cells
-    products = np.zeros((width, width))
+    cells, width = logs.shape
+    sums, products = np.zeros(width), np.zeros((width, width))
 
-    def fill(first: int, last: int) -> None:
-        for block in logs:
+    def fill(wave: list[Sparse], first: int, last: int) -> None:
+        for block in wave:
             _add_products(block.indptr, block.indices, block.data, first, last, products)
 
-    threads.map(fill, blocks(width, _TILE))
+    for start, stop in blocks(len(logs.blocks), _BLOCKS_AT_ONCE):
+        wave = threads.map(logs.block, logs.blocks[start:stop])
+        for block in wave:
+            sums += np.bincount(block.indices, block.data, width)
+        threads.map(partial(fill, wave), blocks(width, _TILE))
+        wave.clear()
+    centre = sums / cells
     products -= np.outer(cells * centre, centre)
     leading = max(0, width - count), width - 1
     axes = scipy.linalg.eigh(products, lower=False, subset_by_index=leading)[1][:, ::-1]
