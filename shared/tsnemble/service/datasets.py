@@ -178,7 +178,8 @@ def release_dataset(store: Catalogue, id: str) -> None:
 
 def remove_dataset(store: Catalogue, id: str) -> None:
     """Remove a dataset, or as much of one as was written."""
-    if key := (store.data / id).read(KEY):
-        store.keys.folder.remove(key.decode())
+    with suppress(StoreError):  # a key that is left behind stands for nothing
+        if key := (store.data / id).read(KEY):
+            store.keys.folder.remove(key.decode())
     store.datasets.folder.remove(id)
     (store.data / id).remove_all()
