@@ -25,7 +25,7 @@ def milliseconds_per_iteration(X, alphas, runs):
     with open_threads() as threads:
         prepared = preparation.prepare(X, params, threads)
         neighbours = preparation.neighbours_of(prepared.space(), params, threads)
-        plain = mapping.affinities_of(neighbours.whole(), prepared, params, threads)
+        plain = mapping.affinities_of(neighbours, prepared, params, threads)
         affinities = PackedAffinities.of(plain, threads)
         start = preparation.pca_start_of(prepared, Member.alone(params, len(X)), params, threads)
         for alpha in alphas:

@@ -7,7 +7,6 @@ from tsnemble.numerics.neighbours.metrics import space_of
 
 def affinities_of(X, perplexity, threads, exact=False, metric="euclidean"):
     space, k = space_of(X, metric), min(X.shape[0] - 1, 3 * perplexity)
-    neighbours = Lists.found(space, k, k, threads).whole()
     if exact:
-        return dense_affinities(space, np.arange(len(space)), neighbours, perplexity, threads)
-    return sparse_affinities(neighbours, perplexity, threads)
+        return dense_affinities(space, np.arange(len(space)), perplexity, threads)
+    return sparse_affinities(Lists.found(space, k, k, threads), perplexity, threads)

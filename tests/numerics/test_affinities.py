@@ -14,6 +14,8 @@ from tests.oracles import SCIPY_NAMES, manifold
 from tsnemble.numerics.affinities import building, packed
 from tsnemble.numerics.affinities.calibration import calibrate
 from tsnemble.numerics.affinities.packed import PackedAffinities
+from tsnemble.numerics.neighbours.lists import Lists
+from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.optimiser.initialization import pca_start, spectral_start
 
 
@@ -81,8 +83,9 @@ def test_thinning_keeps_symmetry_and_sums(threads, monkeypatch):
 
 def test_pieces_are_counted(threads):
     X = oracles.clusters(90)[0]
-    assert affinities_of(X, 5, threads).n_pieces == 3
-    assert affinities_of(X, 15, threads).n_pieces == 1
+    lists = Lists.found(space_of(X, "euclidean"), 45, 45, threads)
+    assert building.count_pieces(lists, lists.nearest(10, threads), 5, threads) == 3
+    assert building.count_pieces(lists, lists.nearest(10, threads), 15, threads) == 1
 
 
 def test_spectral_start_is_the_laplacian_eigenmap(threads):

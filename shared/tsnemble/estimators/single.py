@@ -113,7 +113,7 @@ class TSNE(Estimator):
         params, data, threads = fit.params.resolve(*fit.dataset.shape), fit.data, fit.threads
         member = Member.alone(params, fit.dataset.shape[0])
         neighbours, layout, notes = neighbours_and_layout(data.space(), params, watched(0))
-        plain = mapping.affinities_of(neighbours.whole(), data, params, threads)
+        plain = mapping.affinities_of(neighbours, data, params, threads)
         del neighbours  # each form of the graph goes before the next comes
         affinities = PackedAffinities.of(plain, threads)
         del plain

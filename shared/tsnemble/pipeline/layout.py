@@ -84,7 +84,9 @@ def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) 
     patches = Patches.of(squared, neighbours.indices)
     if len(patches.shares) < 2:
         return None
-    affinities = PackedAffinities.of(sparse_affinities(neighbours, perplexity, threads), threads)
+    affinities = PackedAffinities.of(
+        sparse_affinities(Lists.of(neighbours), perplexity, threads), threads
+    )
     pilot = Pilot(patches, affinities, params.n_components, threads)
     weight = pilot.bearable_weight() if params.layout_weight == "auto" else params.layout_weight
     return Layout(weight, patches, pilot.places(weight))

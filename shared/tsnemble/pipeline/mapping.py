@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tsnemble.numerics.affinities.building import Affinities, dense_affinities, sparse_affinities
+from tsnemble.numerics.affinities.building import Affinities, Linking, dense_affinities
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Floats, Ints
-from tsnemble.numerics.neighbours.lists import Neighbours
+from tsnemble.numerics.arrays import Flags, Floats
+from tsnemble.numerics.neighbours.lists import Lists
 from tsnemble.numerics.optimiser.initialization import pca_start, random_start, spectral_start
 from tsnemble.numerics.threads import Threads
 from tsnemble.params import MapParams
@@ -14,18 +14,18 @@ from tsnemble.plan import Member
 
 
 def affinities_of(
-    neighbours: Neighbours,
+    lists: Lists,
     data: Prepared | None,
     params: MapParams,
     threads: Threads,
-    rows: Ints | None = None,
+    sampled: Flags | None = None,
 ) -> Affinities:
-    """Of these `rows`, or else of all. Only the exact method looks at `data`."""
+    """Of a repeat's `sampled` rows, or else of all. Only the exact method looks at `data`."""
     assert params.perplexity, "the parameters are resolved"
+    rows = np.ones(len(lists.order), bool) if sampled is None else sampled
     if data and params.method == "exact":
-        rows = np.arange(len(neighbours.indices)) if rows is None else rows
-        return dense_affinities(data.space(), rows, neighbours, params.perplexity, threads)
-    return sparse_affinities(neighbours, params.perplexity, threads)
+        return dense_affinities(data.space(), np.flatnonzero(rows), params.perplexity, threads)
+    return Linking(rows, params.perplexity, sampled is not None).affinities(lists, threads)
 
 
 def pca_start_of(data: Prepared, member: Member, params: MapParams, threads: Threads) -> Floats:

@@ -1,113 +1,135 @@
-"""From each row's own affinities p_j|i to the symmetric p_ij = (p_j|i + p_i|j) / 2N."""
+"""From each row's own affinities p_j|i to the symmetric p_ij = (p_j|i + p_i|j) / 2N.
+
+Weak links are thinned first, a block of rows at a time, so the whole graph is never in memory. One
+under `weak` is raised to it with probability p / weak, and else dropped. That biases no sum over
+the links, whereas simply dropping the weakest would loosen the clusters.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from tsnemble.numerics.arrays import Floats, Ints, kernel, summing_kernel
-from tsnemble.numerics.threads import Threads, blocks
+from tsnemble.numerics.arrays import Flags, Floats, Ints, kernel
 
 
-def symmetrise(
-    neighbours: Ints, conditional: Floats, weak: float, threads: Threads
-) -> tuple[scipy.sparse.csr_array, float]:
-    """Return P and its entropy, −Σ p ln p. Both arrays are (N, k); `conditional` is p_j|i / N.
+class Directed(NamedTuple):
+    """Links p_j|i from some rows, row after row."""
 
-    A link under `weak` is raised to it with probability p / weak, and else dropped. That biases no
-    sum over the links, whereas simply dropping the weakest would loosen the clusters. The entropy
-    is that of all the links.
-    """
-    n = len(neighbours)
-    weights, mutual = np.empty_like(conditional), np.empty(conditional.shape, np.bool_)
+    rows: Ints
+    counts: Ints
+    targets: Ints
+    p: Floats
 
-    def join(start: int, stop: int) -> float:
-        _join(neighbours, conditional, start, stop, weights, mutual)
-        p = weights[start:stop]
-        terms = p * np.log(np.maximum(p, 1e-37)) * (2 - mutual[start:stop].view(np.uint8))
-        _thin(neighbours, weak, start, stop, weights)
-        return -float(terms.sum(dtype=np.float64))
+    @classmethod
+    def of(cls, rows: Ints, targets: Ints, p: Floats, weak: float, wanted: Flags) -> "Directed":
+        """From (M, k) arrays, the links that have a `wanted` row at either end."""
+        counts = np.empty(len(rows), np.int32)
+        kept = np.empty(p.size + 1, np.int32), np.empty(p.size + 1, np.float32)
+        total = _thin(rows, targets, p, np.float32(weak), wanted, counts, *kept)
+        return cls(rows, counts, kept[0][:total].copy(), kept[1][:total].copy())
 
-    entropy = sum(threads.map(join, blocks(n, 1024)))
-    # A link that only one end lists must be copied into the other end's row. Each thread scans
-    # every list, and keeps what belongs to its own rows.
-    shares, lists = blocks(n, -(-n // threads.size)), (neighbours, weights, mutual)
-    indptr = np.zeros(n + 1, np.int64)
-    threads.map(lambda *rows: _count(*lists, *rows, indptr[1:]), shares)
-    np.cumsum(indptr, out=indptr)
-    indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-    cursors = indptr.copy()
-    threads.map(lambda *rows: _fill(*lists, *rows, cursors, indices, data), shares)
-    narrow = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr  # or SciPy widens `indices`
-    return scipy.sparse.csr_array((data, indices, narrow), shape=(n, n)), entropy
+    @classmethod
+    def joined(cls, parts: list["Directed"]) -> "Directed":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@summing_kernel
-def _join(
-    neighbours: Ints, conditional: Floats, start: int, stop: int, joint: Floats, mutual: Ints
-) -> None:
-    k = neighbours.shape[1]
-    for i in range(start, stop):
-        for slot in range(k):
-            theirs, place = neighbours[neighbours[i, slot]], np.int32(0)
-            for other in range(k):
-                found = np.int32(other + 1) if theirs[other] == np.int32(i) else np.int32(0)
-                place = max(place, found)
-            back = conditional[neighbours[i, slot], place - 1] if place else np.float32(0)
-            joint[i, slot], mutual[i, slot] = (conditional[i, slot] + back) / 2, place > 0
+def symmetrise(parts: list[Directed], places: Ints, n: int) -> scipy.sparse.csr_array:
+    """P, in which the row that `parts` call i is number `places[i]` of `n`."""
+    starts = np.zeros(n + 1, np.int64)
+    for part in parts:
+        _count(*part[:3], places, starts[1:])
+    cursors = np.cumsum(starts, out=starts).copy()
+    indices, data = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    for part in parts:
+        _copy_to_both_ends(*part, places, np.float32(1 / (2 * n)), cursors, indices, data)
+    _add_up_twins(starts, indices, data, np.full(n, -1))
+    for array in (indices, data):
+        array.resize(starts[-1], refcheck=False)  # in place, so that there are never two
+    narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or SciPy widens `indices`
+    return scipy.sparse.csr_array((data, indices, narrow), shape=(n, n))
+
+
+# The kernels index with unsigned integers, which spares numba's test for a negative index.
 
 
 @kernel
-def _thin(neighbours: Ints, weak: float, start: int, stop: int, p: Floats) -> None:
-    for i in range(start, stop):
-        for slot in range(p.shape[1]):
-            # A hash of the pair draws the lot, so that p_ij and p_ji share their fate.
-            j = int(neighbours[i, slot])
-            mixed = np.uint64(min(i, j) << 32 | max(i, j)) * np.uint64(0x9E3779B97F4A7C15)
-            mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-            lot = np.int64(mixed >> np.uint64(40)) * 2.0**-24
-            p[i, slot] = max(p[i, slot], weak) * (p[i, slot] > lot * weak)
-
-
-@kernel
-def _count(neighbours: Ints, p: Floats, mutual: Ints, start: int, stop: int, counts: Ints) -> None:
-    mine = np.zeros(stop - start + 1, np.int32)  # the last counts what belongs to other threads
-    for i in range(len(p)):
-        kept = 0
-        for slot in range(p.shape[1]):
-            linked, j = p[i, slot] > 0, neighbours[i, slot]
-            kept += linked
-            mine[min(np.uint64(j - start), np.uint64(stop - start))] += linked & ~mutual[i, slot]
-        mine[min(np.uint64(i - start), np.uint64(stop - start))] += kept
-    for i in range(start, stop):
-        counts[i] = mine[i - start]
-
-
-@kernel
-def _fill(
-    neighbours: Ints,
+def _thin(
+    rows: Ints,
+    targets: Ints,
     p: Floats,
-    mutual: Ints,
-    start: int,
-    stop: int,
+    weak: np.float32,
+    wanted: Flags,
+    counts: Ints,
+    kept_targets: Ints,
+    kept_p: Floats,
+) -> int:
+    lots, total = np.empty(p.shape[1], np.float32), np.uint64(0)
+    for place in range(len(rows)):
+        i, before = np.uint32(rows[place]), total
+        for slot in range(p.shape[1]):
+            # A hash of the pair draws the lot, and the two ends get opposite ones. So of two weak
+            # links between the same rows, one is kept whenever their sum is not weak.
+            j = np.uint32(targets[place, slot])
+            mixed = np.uint32(min(i, j) * np.uint32(0x9E3779B1) + max(i, j))
+            mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x7FEB352D))
+            mixed = np.uint32((mixed ^ mixed >> np.uint32(15)) * np.uint32(0x846CA68B))
+            lot = np.int32(np.uint32(mixed if i < j else ~mixed) >> np.uint32(8))
+            lots[slot] = np.float32(lot) * np.float32(2.0**-24) * weak
+        for slot in range(p.shape[1]):
+            j, weight = np.uint32(targets[place, slot]), p[place, slot]
+            kept_targets[total], kept_p[total] = j, max(weight, weak)
+            total += np.uint64((weight > lots[slot]) & (wanted[i] | wanted[j]))
+        counts[place] = total - before
+    return int(total)
+
+
+@kernel
+def _count(rows: Ints, counts: Ints, targets: Ints, places: Ints, degrees: Ints) -> None:
+    for place in range(len(rows)):
+        degrees[places[rows[place]]] += counts[place]
+    for link in range(len(targets)):
+        degrees[np.uint32(places[np.uint32(targets[link])])] += 1
+
+
+@kernel
+def _copy_to_both_ends(
+    rows: Ints,
+    counts: Ints,
+    targets: Ints,
+    p: Floats,
+    places: Ints,
+    scale: np.float32,
     cursors: Ints,
     indices: Ints,
     data: Floats,
 ) -> None:
-    slots = np.empty(p.shape[1] + 1, np.int64)
-    for i in range(len(p)):
-        # Listing the wanted slots first spares a branch that cannot be predicted.
-        if start <= i < stop:
-            count = 0
-            for slot in range(p.shape[1]):
-                slots[count] = slot
-                count += p[i, slot] > 0
-            for place, slot in enumerate(slots[:count], cursors[i]):
-                indices[place], data[place] = neighbours[i, slot], p[i, slot]
-            cursors[i] += count
-        count = 0
-        for slot in range(p.shape[1]):
-            j, slots[count] = neighbours[i, slot], slot
-            count += (p[i, slot] > 0) & ~mutual[i, slot] & (start <= j) & (j < stop)
-        for slot in slots[:count]:
-            j = neighbours[i, slot]
-            indices[cursors[j]], data[cursors[j]] = i, p[i, slot]
+    first = 0
+    for place in range(len(rows)):
+        i, count = places[rows[place]], counts[place]
+        mine = cursors[i]
+        cursors[i] += count
+        for step in range(count):
+            link, here = np.uint64(first + step), np.uint64(mine + step)
+            j, weight = np.uint32(places[np.uint32(targets[link])]), p[link] * scale
+            there = np.uint64(cursors[j])
+            indices[here], data[here], indices[there], data[there] = j, weight, i, weight
             cursors[j] += 1
+        first += count
+
+
+@kernel
+def _add_up_twins(starts: Ints, indices: Ints, data: Floats, seen_at: Ints) -> None:
+    """A link that both ends list is in each row twice. Close the gaps that adding them leaves."""
+    end = start = 0
+    for i in range(len(starts) - 1):
+        first, stop = end, starts[i + 1]
+        for link in range(np.uint64(start), np.uint64(stop)):
+            j, weight = np.uint32(indices[link]), data[link]
+            new = seen_at[j] < first
+            place = np.uint64(end + (seen_at[j] - end) * (not new))  # no branch could be predicted
+            data[np.uint64(end)] = 0
+            indices[place], seen_at[j] = j, place
+            data[place] += weight
+            end += new
+        start, starts[i + 1] = stop, end

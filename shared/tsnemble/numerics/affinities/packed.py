@@ -36,18 +36,19 @@ class PackedAffinities:
             return cls(np.arange(len(joint)), links, links, links, slice(None), entropy)
         # Within each window, rows of like length share a slice, which leaves few SIMD lanes empty.
         n = len(order)
-        order = order[np.lexsort((np.diff(joint.indptr)[order], np.arange(n) // _SORTING_WINDOW))]
+        rows = np.lexsort((np.diff(joint.indptr), np.arange(n) // _SORTING_WINDOW))
         places = np.empty(n, np.int32)
-        places[order] = np.arange(n)
-        links = Links.from_sparse(joint, order, places, threads)
+        places[rows] = np.arange(n)
+        links = Links.from_sparse(joint, rows, places, threads)
         rough = links
         if n > _ROUGH_ABOVE:
-            rough = Links.from_sparse(joint, order, places, threads, 1 / (n * _ROUGH_LINKS))
-        if (conditional := affinities.conditional) is None:
-            return cls(order, links, rough, links, slice(None), entropy)
-        rows = np.flatnonzero(np.diff(conditional.indptr)[order])
-        costed = Links.from_sparse(conditional, order[rows], places, threads)
-        return cls(order, links, rough, costed, np.resize(rows, padded(len(rows))), entropy)
+            rough = Links.from_sparse(joint, rows, places, threads, 1 / (n * _ROUGH_LINKS))
+        if (sample := affinities.costed) is None:
+            return cls(order[rows], links, rough, links, slice(None), entropy)
+        chosen = np.flatnonzero(np.diff(sample.indptr)[rows])
+        costed = Links.from_sparse(sample, rows[chosen], places, threads)
+        chosen = np.resize(chosen, padded(len(chosen)))
+        return cls(order[rows], links, rough, costed, chosen, entropy)
 
     @property
     def exact(self) -> bool:

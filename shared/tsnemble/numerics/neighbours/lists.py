@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from tsnemble.numerics.threads import Threads, blocks
 
 _T = TypeVar("_T")
 _BLOCK_ROWS = 2048
-_ORDERING_NEIGHBOURS = 6
+_CLOSEST = 6
 
 
 class Neighbours(NamedTuple):
@@ -51,14 +50,8 @@ class Share(NamedTuple):
     @classmethod
     def of(cls, neighbours: Neighbours) -> "Share":
         """Of all rows, which are put in an order that keeps linked ones close."""
-        closest = neighbours.indices[:, :_ORDERING_NEIGHBOURS]
-        n, k = closest.shape
-        links = np.ones(n * k, np.int8), closest.ravel(), np.arange(0, n * k + 1, k)
-        rows = reverse_cuthill_mckee(scipy.sparse.csr_array(links, (n, n))).astype(np.int32)
+        rows = reverse_cuthill_mckee(closest_graph(neighbours.indices)).astype(np.int32)
         return cls(rows, neighbours.indices[rows], neighbours.squared[rows])
-
-    def part(self, rows: slice) -> "Share":
-        return Share(self.rows[rows], self.indices[rows], self.squared[rows])
 
     @classmethod
     def found(
@@ -68,7 +61,7 @@ class Share(NamedTuple):
         space, cells, k = search.space, search.index.cells, search.k - 1
         if is_graph(space, space.features):
             whole = cls.of(Neighbours.of(*graph_neighbours(space.features, needed, k)))
-            return whole.part(rows)
+            return whole._part(rows)
         mine = (cells.order if cells else np.arange(len(space), dtype=np.int32))[rows]
         places = np.empty(len(space), np.int32)
         places[mine] = np.arange(len(mine))
@@ -81,6 +74,24 @@ class Share(NamedTuple):
 
         search.around(mine, take, threads)
         return cls(mine, *found) if cells or len(mine) < len(space) else cls.of(found)
+
+    def map(self, work: Callable[["Share"], _T], threads: Threads) -> list[_T]:
+        """`work` on each block of these rows."""
+        parts = blocks(len(self.rows), _BLOCK_ROWS)
+        return threads.map(lambda start, stop: work(self._part(slice(start, stop))), parts)
+
+    def among(self, sampled: Flags, asking: Flags, k: int) -> "Share":
+        """The `k` nearest that are `sampled`, of those of these rows that are `asking`.
+
+        A row that has fewer fills its list with itself.
+        """
+        shape = len(places := np.flatnonzero(asking[self.rows])), k
+        kept = Share(self.rows[places], np.empty(shape, np.int32), np.empty(shape, np.float32))
+        _select(self, places, sampled, kept)
+        return kept
+
+    def _part(self, rows: slice) -> "Share":
+        return Share(self.rows[rows], self.indices[rows], self.squared[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,68 +112,54 @@ class Lists:
         """Find `wanted` for each row. A precomputed graph may have fewer, down to `needed`."""
         return cls.of(Share.found(Search(space, wanted + 1, threads), needed, threads))
 
-    def map(self, work: Callable[[Ints, Neighbours], _T], threads: Threads) -> list[_T]:
-        """`work(rows, their lists)` for each of the consecutive blocks of `order`."""
-
-        def on_block(share: Share, start: int, stop: int) -> _T:
-            rows, indices, squared = share.part(slice(start, stop))
-            return work(rows, Neighbours(indices, squared))
-
-        def on_share(share: Share) -> list[_T]:
-            return threads.map(partial(on_block, share), blocks(len(share.rows), _BLOCK_ROWS))
-
-        return [result for read in self.shares for result in on_share(read())]
+    def map(self, work: Callable[[Share], _T], threads: Threads) -> list[_T]:
+        """`work` on the lists of each of the consecutive blocks of `order`."""
+        return [result for read in self.shares for result in read().map(work, threads)]
 
     def nearest(self, k: int, threads: Threads) -> Ints:
         """(N, k), in the data's order."""
         nearest = np.empty((len(self.order), min(k, self.k)), np.int32)
 
-        def copy(rows: Ints, block: Neighbours) -> None:
-            nearest[rows] = block.indices[:, :k]
+        def copy(block: Share) -> None:
+            nearest[block.rows] = block.indices[:, :k]
 
         self.map(copy, threads)
         return nearest
 
-    def whole(self) -> Neighbours:
-        """In the data's order."""
-        places, shares = np.argsort(self.order), [read()[1:] for read in self.shares]
-        return Neighbours(*(np.concatenate(parts)[places] for parts in zip(*shares, strict=True)))
-
     def among(self, sampled: Flags, rows: Ints, k: int, threads: Threads) -> Neighbours:
-        """The `k` nearest of `rows` that are `sampled`, as the sample numbers them.
-
-        A sampled row that has fewer fills its list with itself.
-        """
+        """The `k` nearest of `rows` that are `sampled`, as the sample numbers them."""
         found = Neighbours(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32))
         numbers = np.maximum(np.cumsum(sampled, dtype=np.int32) - 1, 0)
         places = np.full(len(sampled), -1, np.int32)
         places[rows] = np.arange(len(rows))
-        self.map(lambda part, x: _select(part, *x, sampled, numbers, places, *found), threads)
+        asking = places >= 0
+
+        def select(block: Share) -> None:
+            some = block.among(sampled, asking, k)
+            found.indices[places[some.rows]] = numbers[some.indices]
+            found.squared[places[some.rows]] = some.squared
+
+        self.map(select, threads)
         return found
 
 
+def closest_graph(indices: Ints) -> scipy.sparse.csr_array:
+    """Links from each row to its first few neighbours."""
+    n, k = (closest := indices[:, :_CLOSEST]).shape
+    links = np.ones(n * k, np.int8), closest.ravel(), np.arange(0, n * k + 1, k)
+    return scipy.sparse.csr_array(links, (n, n))
+
+
 @kernel
-def _select(
-    rows: Ints,
-    indices: Ints,
-    squared: Floats,
-    sampled: Flags,
-    numbers: Ints,
-    places: Ints,
-    kept_indices: Ints,
-    kept_squared: Floats,
-) -> None:
-    k = kept_indices.shape[1]
-    for i, row in enumerate(rows):
-        place = places[row]
-        if place < 0:
-            continue
-        kept = 0
-        for slot in range(indices.shape[1]):
-            j = indices[i, slot]
-            kept_indices[place, kept], kept_squared[place, kept] = numbers[j], squared[i, slot]
-            kept += sampled[j]
-            if kept == k:
+def _select(lists: Share, places: Ints, sampled: Flags, kept: Share) -> None:
+    k = np.uint64(kept.indices.shape[1])
+    for row in range(len(places)):
+        place, count = np.uint64(places[row]), np.uint64(0)
+        for slot in range(lists.indices.shape[1]):
+            j = np.uint32(lists.indices[place, slot])
+            kept.indices[row, count], kept.squared[row, count] = j, lists.squared[place, slot]
+            count += np.uint64(sampled[j])
+            if count == k:
                 break
-        for slot in range(kept, k):
-            kept_indices[place, slot], kept_squared[place, slot] = numbers[row], np.inf
+        for slot in range(count, k):
+            kept.indices[row, slot], kept.squared[row, slot] = kept.rows[row], np.inf

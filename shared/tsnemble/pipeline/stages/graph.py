@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from tsnemble.numerics.affinities.building import Affinities
+from tsnemble.numerics.affinities.building import Affinities, count_pieces
 from tsnemble.numerics.affinities.packed import PackedAffinities
 from tsnemble.numerics.threads import Threads
 from tsnemble.pipeline.mapping import affinities_of
@@ -18,14 +18,20 @@ _CSR = ("data", "indices", "indptr")
 
 
 def affinities(context: Context, neighbours: Stored, data: Prepared | None = None) -> Output:
-    built = affinities_of(as_neighbours(neighbours).whole(), data, context.params, context.threads)
+    built = affinities_of(as_neighbours(neighbours), data, context.params, context.threads)
+    pieces = count_pieces(
+        as_neighbours(neighbours),
+        neighbours["nearest"],
+        context.params.perplexity or 0,
+        context.threads,
+    )
     arrays: dict[str, Any] = {"order": built.order}
-    for name, matrix in [("joint", built.joint), ("conditional", built.conditional)]:
+    for name, matrix in [("joint", built.joint), ("costed", built.costed)]:
         if isinstance(matrix, np.ndarray):
             arrays[name] = matrix
         elif matrix is not None:
             arrays |= {f"{name}_{part}": getattr(matrix, part) for part in _CSR}
-    return Output({}, {"entropy": built.entropy, "n_pieces": built.n_pieces}, arrays)
+    return Output({}, {"entropy": built.entropy, "n_pieces": pieces}, arrays)
 
 
 def as_packed(stored: Stored, threads: Threads) -> PackedAffinities:
@@ -41,5 +47,5 @@ def _pack(stored: Stored, threads: Threads) -> PackedAffinities:
         parts = tuple(stored[f"{name}_{part}"] for part in _CSR)
         return scipy.sparse.csr_array(parts, shape=(len(order), len(order)))
 
-    plain = Affinities(matrix("joint"), matrix("conditional"), order, **stored.facts)
+    plain = Affinities(matrix("joint"), matrix("costed"), order, stored.facts["entropy"])
     return PackedAffinities.of(plain, threads)

@@ -1,13 +1,12 @@
 """The stages that run t-SNE."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Flags, Floats
+from tsnemble.numerics.arrays import Floats
 from tsnemble.numerics.geometry import centred, radius
 from tsnemble.numerics.measures.recall import recall
 from tsnemble.numerics.optimiser.cost import cost_at_best_scale
@@ -15,7 +14,6 @@ from tsnemble.numerics.optimiser.descent import Descent, descend
 from tsnemble.numerics.optimiser.placing import with_the_rest
 from tsnemble.numerics.optimiser.schedule import Schedule, schedule_of
 from tsnemble.numerics.threads import Threads
-from tsnemble.params import MapParams, linked_neighbours
 from tsnemble.pipeline.mapping import affinities_of, start_of
 from tsnemble.pipeline.preparation import Prepared
 from tsnemble.pipeline.stages.graph import as_packed
@@ -73,7 +71,8 @@ def repeat(
     graph, layout = Graph(neighbours, affinities, threads), as_layout(neighbours)
     own, layout = graph.affinities, layout and layout.among(sampled)
     if not sampled.all() or member.perplexity != context.params.perplexity:
-        own = _affinities_among(sampled, neighbours, data, params, threads)
+        lists = as_neighbours(neighbours)
+        own = PackedAffinities.of(affinities_of(lists, data, params, threads, sampled), threads)
     schedule, notes = schedule_of(params), list[str]()
     if start is not None:
         points = start["init"]
@@ -118,15 +117,3 @@ def consensus(
     alpha = float(np.quantile(repeats.fact("alpha"), 0.5, method="lower"))
     schedule = schedule_of(context.params, "layout", alpha)
     return Graph(neighbours, affinities, context.threads).refined(start["map"], schedule)
-
-
-def _affinities_among(
-    sampled: Flags, neighbours: Stored, data: Prepared | None, params: MapParams, threads: Threads
-) -> PackedAffinities:
-    assert params.perplexity, "the parameters are resolved"
-    rows, lists = np.flatnonzero(sampled), as_neighbours(neighbours)
-    usually_sampled = math.ceil(lists.k * sampled.mean())
-    k = min(linked_neighbours(len(rows), params.perplexity), usually_sampled)
-    plain = affinities_of(lists.among(sampled, rows, k, threads), data, params, threads, rows)
-    # Its own cost only steers it, so the thinned links will do for that.
-    return PackedAffinities.of(replace(plain, conditional=None), threads)
