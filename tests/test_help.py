@@ -16,6 +16,8 @@ import pytest
 import tsnemble
 import tsnemble.sdk
 from tests.service.cluster import Cluster
+from tsnemble.params import EnsembleParams
+from tsnemble.readers.options import ReadOptions
 
 PUBLIC = {
     name: getattr(package, name) for package in (tsnemble, tsnemble.sdk) for name in package.__all__
@@ -74,6 +76,16 @@ def test_help_explains_everything(name):
     missing = {name: class_lacks(public) if inspect.isclass(public) else lacks(public)}
     missing |= {method: lacks(routine) for method, routine in methods(public).items()}
     assert {where: what for where, what in missing.items() if what} == {}
+
+
+@pytest.mark.parametrize(
+    ("model", "public"), [(EnsembleParams, tsnemble.EnsembleTSNE), (ReadOptions, tsnemble.read)]
+)
+def test_a_parameters_text_is_its_models(model, public):
+    text = " ".join(public.__doc__.split())
+    for name, field in model.model_fields.items():
+        assert field.description
+        assert f"{name}: {field.description}" in text
 
 
 @pytest.fixture(scope="module")
