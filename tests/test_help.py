@@ -22,8 +22,6 @@ from tsnemble.readers.options import ReadOptions
 PUBLIC = {
     name: getattr(package, name) for package in (tsnemble, tsnemble.sdk) for name in package.__all__
 }
-UNWRITTEN = pytest.mark.xfail(reason="its docstrings are being written")
-NAMES = [pytest.param(n, marks=[UNWRITTEN] * (n == "Job")) for n in PUBLIC]
 INTERNAL = {"Result.read"}  # it takes the store's own objects
 
 
@@ -70,7 +68,7 @@ def class_lacks(cls):
     return sorted(missing) + ["Example"] * (">>>" not in section(cls, "Example"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_help_explains_everything(name):
     public = PUBLIC[name]
     missing = {name: class_lacks(public) if inspect.isclass(public) else lacks(public)}
