@@ -47,6 +47,12 @@ def answers(url):
     return False
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def clean_environment():
     return {k: v for k, v in os.environ.items() if not k.startswith(("TSNEMBLE_", "AWS_"))}
 

@@ -7,10 +7,12 @@ from itertools import product
 from threading import Barrier
 
 import pytest
+from click.testing import CliRunner
 
 from tests.service.bench import Bench
 from tests.service.cluster import Cluster
 from tests.service.conftest import X, assert_problem
+from tsnemble.cli import tsnemble
 from tsnemble.errors import ConflictError, NotFoundError, QueueFullError, StoreError
 from tsnemble.service import admission
 from tsnemble.service.datasets import delete_dataset
@@ -110,5 +112,14 @@ def test_a_damaged_job_hides_no_other_and_can_be_deleted(embedded, sound, key, c
 
     assert_problem(embedded.http.get(f"/v1/jobs/{id}"), 500, "damaged")
     assert sound.id in [job.id for job in embedded.client.jobs()]
-    assert embedded.http.delete(f"/v1/jobs/{id}").status_code == 204
+    assert delete(embedded, id).output == f"Deleted {id}.\n"
     assert not any(id in name for name in root.listing())
+
+
+def test_a_mistyped_id_does_not_pass_for_deleted(embedded):
+    assert "no job" in str(delete(embedded, "0" * 20).exception)
+
+
+def delete(cluster, id):
+    command = ["jobs", "delete", id, "--server", cluster.url]
+    return CliRunner().invoke(tsnemble, command, env={"TSNEMBLE_TOKEN": cluster.token})

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.service.cluster import TSNEMBLE, Cluster, answers, free_port, until
+from tests.service.cluster import TSNEMBLE, Cluster, answers, free_port, is_alive, until
 from tests.service.conftest import ENDLESS, LABELS, QUICK, X, assert_problem, assert_same_maps
 from tsnemble import Client, EnsembleTSNE
 from tsnemble.errors import CorruptError, JobFailedError
@@ -178,12 +178,6 @@ def test_one_of_two_apis_is_killed(celery, undisturbed):
     process.kill()
     assert resumes(celery, attempt)
     assert_same_maps(celery.client.job(job.id).result(120), undisturbed)
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def damage(cluster, job, pattern):

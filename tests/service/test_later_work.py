@@ -32,14 +32,16 @@ def fetch(embedded, tmp_path):
     return fetched
 
 
-def test_a_result_is_offered_during_and_after_cancelled_work(growing, expected, fetch):
+def test_a_result_is_offered_during_and_after_cancelled_work(embedded, growing, expected, fetch):
     status = growing.status()
     assert (status.state, status.result_revision, status.result_repeats) == ("running", 1, 3)
-    assert_same_maps(growing.result(wait=False), expected)
+    assert_same_maps(fetch(growing, "--no-wait"), expected)
 
     status = growing.cancel()
     assert (status.state, status.revision, status.params["n_repeats"]) == ("succeeded", 1, 3)
     assert_same_maps(fetch(growing), expected)
+    points = embedded.http.get(f"/v1/jobs/{growing.id}/maps/consensus").json()["points"]
+    np.testing.assert_array_equal(points, expected.embedding)
 
     fresh = EnsembleTSNE(n_repeats=4, random_state=0).fit(X, LABELS).result_
     assert_same_maps(growing.extend(1).result(120), fresh)

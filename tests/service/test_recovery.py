@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 import redis
 
@@ -22,14 +23,16 @@ from tsnemble.errors import Cancelled, ConflictError, InputError, ServiceError
 from tsnemble.service import sweeper
 from tsnemble.service.admission import extend
 from tsnemble.service.broker import CeleryQueue
-from tsnemble.service.dispatch import advance
+from tsnemble.service.dispatch import Ticket, advance
 from tsnemble.service.leases import Attempt, Lease
+from tsnemble.service.resources import Need, ResourceClass
 from tsnemble.service.runner import perform
 from tsnemble.service.settings import Settings
 from tsnemble.service.stored_job import StoredJob
 from tsnemble.store.disk import Disk
 from tsnemble_api.app import create_app
 from tsnemble_worker.app import work
+from tsnemble_worker.sharing import SharedMachine
 
 
 @pytest.fixture
@@ -70,6 +73,33 @@ def test_a_lease_lasts_while_it_is_renewed(bench):
 def test_the_shorter_job_is_the_more_urgent(bench):
     (small,), (large,) = advance(bench.job()), advance(bench.job(blobs(20_000)[0]))
     assert small.priority < large.priority
+
+
+def test_workers_on_one_machine_take_turns_at_its_memory_in_order(bench):
+    memory = psutil.virtual_memory().total
+    settings = bench.settings.model_copy(update={"concurrency": 4, "lease_seconds": 1.5})
+    workers = [SharedMachine(bench.queue, settings) for _ in range(3)]
+    tickets = [
+        Ticket(Attempt("job", f"task-{share}"), 0, Need(ResourceClass.LARGE, int(share * memory)))
+        for share in (0.5, 0.6, 0.1)
+    ]
+
+    def may_start(index):
+        workers[index].announce([], [tickets[index]])
+        return workers[index].has_room(tickets[index], [])
+
+    assert [may_start(index) for index in (0, 1, 2, 0)] == [True, False, False, True]
+    workers[0].announce([], [])
+    assert [may_start(1), may_start(2)] == [True, True]
+    assert not may_start(0)
+    until(lambda: may_start(0))  # the others fall silent
+
+
+def test_a_damaged_job_gives_up_its_place_in_the_queue(bench, monkeypatch):
+    bench.store.jobs.folder.write(bench.job().id, b"")
+    monkeypatch.setattr(sweeper, "_ABANDONED_SECONDS", 0)
+    bench.sweeper().sweep()
+    assert not bench.store.active_jobs()
 
 
 def test_a_submission_that_died_half_way_is_cleared_in_the_end(bench, monkeypatch):

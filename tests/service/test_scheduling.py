@@ -8,9 +8,10 @@ import psutil
 import pytest
 
 from tests.service.bench import Bench
-from tests.service.cluster import Cluster, until
+from tests.service.cluster import Cluster, is_alive, until
 from tests.service.conftest import ENDLESS, QUICK, X, assert_same_maps, blobs
-from tsnemble.service.dispatch import advance
+from tsnemble.service.dispatch import Ticket, advance
+from tsnemble.service.leases import Attempt
 from tsnemble.service.resources import Need, ResourceClass, fit_together
 
 SMALL, STANDARD, LARGE = ResourceClass
@@ -82,17 +83,24 @@ def test_tasks_that_do_not_fit_together_take_turns(tmp_path, workers, expected):
 
 @pytest.mark.skipif(os.cpu_count() > 8, reason="it would fill every core")
 def test_workers_on_one_machine_share_it_also_where_they_spawn(tmp_path, expected):
-    """macOS spawns the pool's processes, and Linux forks them."""
+    """macOS spawns the pool's processes, and Linux forks them. The first takes no large task."""
     spawning = "import billiard, tsnemble.cli as c; billiard.set_start_method('spawn'); c.main()"
     cores = os.cpu_count()
     with Cluster(tmp_path, 0, lease_seconds=2, n_jobs=cores) as cluster:
-        cluster.workers.append(first := cluster.launch(sys.executable, "-c", spawning, "worker"))
+        environment = cluster.environment | {"TSNEMBLE_LARGE_TASKS": "false"}
+        first = cluster.launch(sys.executable, "-c", spawning, "worker", environment=environment)
+        queue = Bench(cluster).queue
+        queue.send([Ticket(Attempt("0" * 20, "large"), 0, Need(LARGE))])
         assert_same_maps(cluster.client.ensemble(X, **QUICK).result(120), expected)
+        assert not cluster.logged("task", task="large")
         assert "spawn_main" in str([p.cmdline() for p in psutil.Process(first.pid).children()])
 
+        cluster.start_worker()
+        until(lambda: cluster.logged("task", task="large"))
+        queue.close()
         job = cluster.client.ensemble(**ENDLESS)
-        second = cluster.start_worker()
-        until(lambda: len(cluster.logged("working")) == 2 and psutil.Process(second.pid).children())
         assert len(settled(cluster, job, cores)) == cores
+        pool = psutil.Process(first.pid).children()
         cluster.kill(first)
+        until(lambda: not any(map(is_alive, pool)))
         assert len(settled(cluster, job, cores)) == cores

@@ -49,6 +49,7 @@ class Intake(bootsteps.ConsumerStep):  # type: ignore[misc]
         for request in reserved_requests.copy():
             request.terminate(parent.pool, "SIGKILL")  # the store is safe at any moment
         hand_back(self._settings, running)
+        self._machine.announce([], [])
 
     def _listen(self, parent: Any, classes: list[ResourceClass]) -> Consumer:
         channel = parent.connection.channel()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tsnemble.cli.options import FOLDER
-from tsnemble.errors import ConflictError
+from tsnemble.errors import ConflictError, ServiceError
 
 if TYPE_CHECKING:
     from tsnemble.sdk import Client
@@ -64,13 +64,14 @@ def show(client: "Client", id: str) -> None:
 @click.argument("id")
 @click.option("-o", "--output", type=FOLDER, required=True)
 @click.option("-q", "--quiet", is_flag=True, help="show no progress")
+@click.option("--no-wait", is_flag=True, help="take its newest finished result, if it has one")
 @_with_client
-def fetch(client: "Client", id: str, output: Path, quiet: bool) -> None:
+def fetch(client: "Client", id: str, output: Path, quiet: bool, no_wait: bool) -> None:
     """Wait for a job, and write the files that `tsnemble run` writes."""
     from tsnemble.cli.output import write_results
     from tsnemble.cli.remote import fetch_result
 
-    write_results(fetch_result(client.job(id), output, quiet), output)
+    write_results(fetch_result(client.job(id), output, quiet, not no_wait), output)
 
 
 @jobs.command()
@@ -97,7 +98,9 @@ def cancel(client: "Client", ids: tuple[str, ...]) -> None:
 def delete(client: "Client", ids: tuple[str, ...]) -> None:
     """Remove jobs and their results."""
     for id in ids:
-        client.job(id).delete()
+        with suppress(ServiceError):  # a damaged job has no status, but can be deleted
+            client.job(id)  # a mistyped id must not pass for deleted
+        client.delete_job(id)
         click.echo(f"Deleted {id}.")
 
 

@@ -59,11 +59,10 @@ class CeleryQueue:
     def send(self, tickets: Iterable[Ticket]) -> None:
         try:
             for ticket in tickets:
-                route = {
-                    "queue": queue_name(ticket.need.resource_class),
-                    "priority": ticket.priority,
-                }
-                self.app.send_task(TASK, [asdict(ticket)], task_id=ticket.attempt.name, **route)
+                name, queue = ticket.attempt.name, queue_name(ticket.need.resource_class)
+                self.app.send_task(
+                    TASK, [asdict(ticket)], task_id=name, queue=queue, priority=ticket.priority
+                )
         except (KombuError, RedisError, OSError) as error:
             log.warning("broker", error=str(error))
 

@@ -158,7 +158,7 @@ class _Holder:
 class _RecentWorkspace:
     """Keeps the last job's affinities for its next task, and frees them when none comes."""
 
-    _IDLE_SECONDS = 30
+    _IDLE_SECONDS = 5  # an idle process's memory is in no estimate
 
     def __init__(self) -> None:
         self._kept: dict[tuple[str, int], Workspace] = {}
