@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from tests.oracles import SCIPY_NAMES, manifold
 from tsnemble.errors import InputError
+from tsnemble.numerics.neighbours import scanning, search, spaces
 from tsnemble.numerics.neighbours.bounded import BOUNDED
 from tsnemble.numerics.neighbours.metrics import space_of
 from tsnemble.numerics.neighbours.spaces import Space
@@ -118,3 +119,21 @@ def test_the_screen_of_wide_rows_loses_no_neighbour(metric, change, n_queries):
 def test_sparse_candidates_in_several_batches(monkeypatch):
     monkeypatch.setattr("tsnemble.numerics.neighbours.sparse._GATHERED", 2000)
     assert_right(counts(), "correlation", counts()[:70], form=csr_array)
+
+
+def test_a_rare_type_that_the_sketch_takes_for_noise_finds_itself(threads, monkeypatch):
+    monkeypatch.setattr(search, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(scanning, "CELL_ROWS", 32)
+    monkeypatch.setattr(spaces, "SKETCH_WIDTH", 8)
+    rng, n = np.random.default_rng(0), 6_000
+    depths = rng.lognormal(0, 0.4, (n, 1))
+    rates = rng.lognormal(-1.5, 1, (10, 300))[np.arange(n) % 10] * depths
+    X = np.c_[np.log1p(rng.poisson(rates) / depths), np.zeros((n, 10))]
+    X[:250:10, -10:] = 2.0  # 25 cells of one type have genes of their own
+
+    found, _ = search.find_neighbours(space_of(csr_array(X), "euclidean"), 10, threads)
+
+    true = np.argsort(cdist(X[:1000], X))[:, 1:11]
+    kept = np.array([np.isin(*lists).mean() for lists in zip(true, found, strict=False)])
+    assert kept.mean() > 0.98
+    assert kept[:250:10].mean() > 0.98

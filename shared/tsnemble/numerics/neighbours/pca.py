@@ -37,13 +37,13 @@ class Projection:
 
     @classmethod
     def fit(
-        cls, features: Matrix, count: int, threads: Threads, rough: bool = False
+        cls, features: Matrix, count: int, threads: Threads, rough: bool = False, seed: int = 0
     ) -> "Projection":
         """Find `count` axes; those that the data has no room for are zero.
 
         `rough` ones are good enough for a start or a sketch.
         """
-        (n, width), rng = features.shape, np.random.default_rng(0)
+        (n, width), rng = features.shape, np.random.default_rng(seed)
         most_rows, passes = (5_000, 3) if rough else (100_000, 8)
         sample = np.sort(rng.permutation(n)[:most_rows])
         if not rough:  # a fill value would take an axis, and round the other rows' places away

@@ -33,6 +33,9 @@ class Sketch(NamedTuple):
 
     points: Floats  # of the space's own rows
     of: Callable[[Matrix, Threads], Floats]  # other rows
+    # If not 0, the last coordinate is this times the length of what the others leave out, and that
+    # is noise: it adds its square to every distance, so rows with little are many rows' neighbours.
+    noise_weight: float = 0
 
 
 class Coordinates(NamedTuple):
@@ -103,19 +106,25 @@ def undefined(metric: object, row: int) -> InputError:
     )
 
 
-def sketch_by_pca(own: Matrix, transform: Callable[[Matrix], Matrix], threads: Threads) -> Sketch:
+def sketch_by_pca(
+    own: Matrix, transform: Callable[[Matrix], Matrix], threads: Threads, noise_weight: float = 0
+) -> Sketch:
     """The leading components of the `own` rows. Others go through `transform` first."""
-    projection = Projection.fit(own, min(SKETCH_WIDTH, own.shape[1]), threads, rough=True)
+    # Not on the sample that the search is calibrated on, which the components would fit too well.
+    projection = Projection.fit(own, min(SKETCH_WIDTH, own.shape[1]), threads, rough=True, seed=1)
     components = projection.apply(own, threads)
     centre, scale = middle(components), unit_scale(components) * HEADROOM
 
-    def narrowed(components: Doubles) -> Floats:
-        return ((components - centre) * scale).astype(np.float32)
+    def narrowed(rows: Matrix, components: Doubles, threads: Threads) -> Floats:
+        parts = [components - centre]
+        if noise_weight:
+            parts.append(noise_weight * projection.leftovers(rows, components, threads)[:, None])
+        return np.hstack([(part * scale).astype(np.float32) for part in parts])
 
-    return Sketch(
-        narrowed(components),
-        lambda rows, threads: narrowed(projection.apply(transform(rows), threads)),
-    )
+    def of(queries: Matrix, threads: Threads) -> Floats:
+        return narrowed(rows := transform(queries), projection.apply(rows, threads), threads)
+
+    return Sketch(narrowed(own, components, threads), of, noise_weight)
 
 
 def smallest(indices: Ints, values: Doubles, k: int) -> tuple[Ints, Doubles]:

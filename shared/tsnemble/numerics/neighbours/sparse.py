@@ -15,6 +15,7 @@ from tsnemble.numerics.threads import Threads, blocks
 _GROUP = 4 * WIDTH  # queries that share one reading of the candidates
 _TILE = 64
 _GATHERED = 2**19  # values: candidates are copied side by side, or reading them is the slowest part
+_NOISE_WEIGHT = 2.5  # enough for cells to part shallow rows from deep ones; see `Sketch`
 _TRUSTED = 3e-3  # of a query's own sum, which cancels against the candidate's
 
 # Where each row starts, its columns, its values, its level (see `Sparse._placed`) and its sum
@@ -72,7 +73,8 @@ class Sparse(Geometric):
         return flat((abs(rows) if self._manhattan else rows.power(2)).sum(axis=1))
 
     def sketch(self, threads: Threads) -> Sketch:
-        return sketch_by_pca(self._narrow, lambda rows: self._narrowed(rows)[0], threads)
+        weight = 0 if self._manhattan else _NOISE_WEIGHT
+        return sketch_by_pca(self._narrow, lambda rows: self._narrowed(rows)[0], threads, weight)
 
     def _sums(self, queries: Matrix, among: Rows) -> Doubles:
         (left, left_level), (right, level) = map(self._placed, (queries, self.features[among]))
