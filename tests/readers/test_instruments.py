@@ -162,6 +162,18 @@ def test_fcs_values_are_those_of_another_reader(tmp_path, version, dtype):
     assert_allclose(read_path(path).features, np.asarray(expected), rtol=1e-12)
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_fcs_integers_of_24_bits(tmp_path, order):
+    events = pd.DataFrame(np.random.default_rng(0).integers(2**20, size=(50, 4)), columns=DETECTORS)
+    wide = fcs(events, None, "3.0", f"{order}u4", P1R=2**20, P2R=2**24, P3R=2**18, P4R=10**6, P2G=2)
+    head, octets = wide[:4096], np.frombuffer(wide[4096:], np.uint8).reshape(-1, 4)
+    head = head.replace(b"B|32", b"B|24").replace(b"4895", b"4695")  # where the events end
+    (path := tmp_path / "x").write_bytes(head + np.delete(octets, 3 * (order == "<"), 1).tobytes())
+    expected = np.asarray(FlowCal.transform.to_rfi(FlowCal.io.FCSData(str(path))))
+    assert_array_equal(expected[:, 0], events[DETECTORS[0]])
+    assert_allclose(read_path(path).features, expected, rtol=1e-12)
+
+
 def test_raw_events_are_compensated_and_only_markers_are_mapped(read):
     content = fcs(RAW, MARKERS, SPILL=spill_keyword())
     data = read(content, show="Time,PE-A")

@@ -1,5 +1,6 @@
 """FCS 2.0 to 3.1, from flow and mass cytometers."""
 
+import math
 import re
 import warnings
 from collections import Counter
@@ -77,19 +78,38 @@ def _load(file: File) -> tuple[Any, NDArray[np.float64]]:
         file.limits.check_dense(shape := (head.event_count, head.channel_count), 8)
         if not head.event_count:
             raise InputError("The file has no events.")
-        widths = {int(head.text[f"p{i + 1}b"]) for i in range(head.channel_count)}
+        widths = [int(head.text[f"p{i + 1}b"]) for i in range(head.channel_count)]
         if (
             head.text["mode"].upper() != "L"
             or head.data_type.upper() == "A"
-            or widths - {8, 16, 32, 64}
+            or set(widths) - {8, 16, 24, 32, 64}
         ):
             raise InputError("The file stores its events in a rare way; export it again as floats.")
-        data = flowio.FlowData(file.path, **lenient)
+        if head.data_type.upper() == "I" and {24, 64} & set(widths):  # flowio does not read these
+            data, head.events = head, _integers(file, head, widths)
+        else:
+            data = flowio.FlowData(file.path, **lenient)
         data.channels = dict(sorted(data.channels.items()))
         events = data.as_array()
     if events.shape != shape:
         raise InputError(f"The file declares {shape[0]:,} events, but holds {len(events):,}.")
     return data, events
+
+
+def _integers(file: File, head: Any, widths: list[int]) -> NDArray[np.float64]:
+    """Events whose channels are integers of these numbers of bits, in any whole number of bytes."""
+    start = head.header["data_start"] if head.version == "2.0" else int(head.text["begindata"])
+    order, ends = head.text["byteord"].split(","), np.cumsum(widths) // 8
+    if order not in (sorted(order), sorted(order, reverse=True)):
+        raise InputError("The file has a rare byte order; export it again as floats.")
+    table = np.memmap(file.path, np.uint8, "r", start, (head.event_count, ends[-1]))
+    events = np.empty((len(table), len(widths)))
+    for i, part in enumerate(np.split(table, ends[:-1], axis=1)):
+        places = 256 ** np.arange(part.shape[1], dtype=np.uint64)
+        # Bits beyond the channel's range are the instrument's own flags.
+        used = min((math.ceil(head.channels[i + 1]["pnr"]) - 1).bit_length(), widths[i])
+        events[:, i] = part @ (places if order[0] == "1" else places[::-1]) & (2**used - 1)
+    return events
 
 
 def _names(detectors: list[str], markers: list[str]) -> list[str]:
