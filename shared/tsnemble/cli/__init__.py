@@ -18,7 +18,9 @@ from tsnemble.errors import Cancelled, TsnembleError
 def tsnemble(context: click.Context) -> None:
     """Run t-SNE many times, draw one consensus map, and see which parts of it hold."""
     if context.invoked_subcommand not in ("serve", "worker"):
-        gc.set_threshold(200_000)  # a short life, and most objects in it are the libraries'
+        gc.set_threshold(1_000_000)  # a short life, and most objects in it are the libraries'
+        # It runs on one thread anyway, and its others would spin while the libraries load.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 for command in (run.demo, run.run, run.embed, service.serve, service.worker, jobs.jobs):

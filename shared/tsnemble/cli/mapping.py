@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import h5py
 import numpy as np
 
 from tsnemble.cli.output import check_can_write, write_results
@@ -21,7 +20,7 @@ from tsnemble.pipeline.opening import check_release, open_run
 from tsnemble.pipeline.tasks import task_name
 from tsnemble.pipeline.validation import in_order_of, parse_request
 from tsnemble.progress import show_progress
-from tsnemble.readers.files import blamed_on
+from tsnemble.readers.files import blamed_on, is_hdf5
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.read import read_dataset
 from tsnemble.result import Result
@@ -62,7 +61,7 @@ def map_files(files: list[Path], request: Request) -> None:
     reading = validated(ReadOptions, request.reading)
     if request.compare:
         maps["compare"] = _map_to_compare(request.compare, files)
-    hdf5 = files[0] if len(files) == 1 and h5py.is_hdf5(files[0]) else None
+    hdf5 = files[0] if len(files) == 1 and is_hdf5(files[0]) else None
     _check_folder(request.output, hdf5)
 
     dataset = read_dataset(files, reading, labels_file=request.labels_file)
@@ -83,8 +82,9 @@ def _read_new_rows(paths: Sequence[Path], reading: ReadOptions, dataset: Dataset
 
 def _is_h5ad(file: Path) -> bool:
     """Only once the reader has vetted the file."""
-    with h5py.File(file, "r", locking=False) as root:
-        return "obs" in root
+    from tsnemble.readers.formats.h5 import is_anndata  # h5py is slow to load
+
+    return is_anndata(file)
 
 
 def _check_folder(output: Path, h5ad: Path | None = None) -> None:

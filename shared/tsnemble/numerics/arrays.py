@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -37,7 +38,9 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, arguments: Any, context: Any) -> Any:
         with suppress(Exception):  # unpickling damaged bytes can raise anything
-            loaded = super().load_overload(arguments, context)
+            # numba's own would first import all of its compiler, though only the runtime is needed.
+            rtsys.initialize(context)
+            loaded = self._load_overload(arguments, context)
             # Two processes that save at once may file one's code under the other's types.
             if loaded is None or loaded.signature.args == arguments:
                 return loaded

@@ -70,6 +70,11 @@ def _is_gzip(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
+def is_hdf5(path: Path) -> bool:
+    """As it lies, with no unpacking."""
+    return path.is_file() and not _is_gzip(path) and signature(path) == "h5"
+
+
 def signature(path: Path) -> str:
     with unpacking(path) as file, parsing("gzip"):
         start = file.read(512)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, summing_kernel
@@ -72,7 +72,7 @@ def metric_mds(distances: Tiles, start: Doubles, threads: Threads) -> Doubles:
         return sums[:, 3].sum() / (4 * n), sums[:, : start.shape[1]].ravel() / n
 
     options = {"maxfun": _MOST_PASSES, "ftol": 1e-5, "gtol": 0, "maxcor": 6}
-    found = minimize(
+    found = scipy.optimize.minimize(
         stress_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options
     )
     return np.asarray(found.x.reshape(start.shape))

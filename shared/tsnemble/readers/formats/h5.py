@@ -1,6 +1,7 @@
 """HDF5 files, which are told apart by their groups: AnnData, loom, or Cell Ranger's matrix."""
 
 from importlib import import_module
+from pathlib import Path
 
 import h5py
 
@@ -19,6 +20,11 @@ def read(file: File, options: ReadOptions) -> Source:
         module = import_module(f"{__package__}.{layout_of(root)}")
     source: Source = module.read(root, options, file.limits)
     return source
+
+
+def is_anndata(path: Path) -> bool:
+    with h5py.File(path, "r", locking=False) as root:
+        return layout_of(root) == "anndata"
 
 
 def layout_of(root: h5py.File) -> str:

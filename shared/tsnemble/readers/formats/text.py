@@ -2,12 +2,12 @@
 
 import csv
 import re
+from contextlib import suppress
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from tsnemble.errors import InputError
 from tsnemble.readers.files import File, parsing
@@ -30,6 +30,7 @@ _SEPARATORS = "\t;,| "  # a tie goes to the first, the least likely to stand ins
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _BROKEN_VECTOR = re.compile(rb"\[[-+.,0-9e ]++[\r\n][-+.,0-9e\s]*+\]")
 _BRACKETED = re.compile(r"[\[({][-+.,;0-9e ]{5,}([\])}]|$)")
+_UNICODE = "utf-8", "utf-32le", "utf-32be", "utf-16le", "utf-16be"  # a longer mark comes first
 _GLANCE = 4096  # the characters of a line that decide the separator
 
 
@@ -66,18 +67,17 @@ def read(file: File, options: ReadOptions) -> Source | Table:
 
 def _as_utf8(file: File, named: str | None) -> tuple[bytes, str]:
     file.limits.check_bytes(file.path.stat().st_size)
+    data = file.path.read_bytes()
     # A byte-order mark decides, or else the first of these that fits.
-    encodings = [named.lower()] if named else ["utf-8", "windows-1252"]
-    text = UnicodeDammit(file.path.read_bytes(), user_encodings=encodings)
-    guessed = text.original_encoding not in (text.detector.sniffed_encoding, *encodings)
-    if text.markup and (
-        guessed or text.contains_replacement_characters or "\0" in str(text.unicode_markup)
-    ):
-        raise InputError(
-            "The file is in none of the formats that tsnemble reads; "
-            "if it is text, name the right encoding with --encoding."
-        )
-    return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
+    marked = [name for name in _UNICODE if data.startswith("\ufeff".encode(name))]
+    for encoding in marked[:1] or ([named.lower()] if named else ["utf-8", "windows-1252"]):
+        with suppress(ValueError, LookupError):
+            if "\0" not in (text := data.decode(encoding)):
+                return text.removeprefix("\ufeff").encode(), encoding
+    raise InputError(
+        "The file is in none of the formats that tsnemble reads; "
+        "if it is text, name the right encoding with --encoding."
+    )
 
 
 def _check_size(data: bytes, separator: str, limits: Limits) -> int:
