@@ -291,7 +291,7 @@ def test_sparse_data_is_never_made_dense():
 def test_too_much_memory_is_refused_with_the_figure():
     with pytest.raises(InputError, match=r"needs about 13,0\d\d\.\d GiB"):
         TSNE(method="exact").fit(np.arange(1e6)[:, None])
-    assert limits.peak_bytes(MapParams(perplexity=30), 30_000_000) > 8 * 30_000_000 * 90 > 2**31
+    assert limits.peak_bytes(MapParams(perplexity=30), 30_000_000) > 8 * 30_000_000 * 45 > 2**31
 
 
 def test_data_larger_than_memory_needs_a_reduction(monkeypatch):

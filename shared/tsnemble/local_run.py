@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
@@ -18,8 +18,10 @@ from tsnemble.pipeline.validation import SuppliedMaps
 from tsnemble.pipeline.workspace import Workspace
 from tsnemble.progress import Listener
 from tsnemble.result import Result
-from tsnemble.store.folder import Folder
+from tsnemble.store.folder import Arrays, Folder
 from tsnemble.store.location import check_unused, exclusively, store_in
+from tsnemble.store.run import Run
+from tsnemble.store.scratch import ScratchRun
 
 
 def run_locally(
@@ -43,9 +45,15 @@ def run_locally(
         disk = next(filter(Path.exists, store.resolve().parents)) if store else Path(gettempdir())
         limits.check_disk(resolved, dataset.shape[0], disk)
     genes = dataset.load_genes and cache(dataset.load_genes)
+    held: dict[str, Arrays] = {}
+    roomy = limits.is_roomy(resolved, dataset.shape[0], limits.local_room())
     with exclusively(store) if store else _scratch() as folder:
-        start = partial(start_run, folder, params, dataset, maps, extend)
-        workspace = Workspace(lambda: dataset.features, prepared, genes)
+
+        def start() -> Run:
+            run = start_run(folder, params, dataset, maps, extend)
+            return run if store else ScratchRun(run, held, roomy)
+
+        workspace = Workspace(lambda: dataset.features, prepared, genes, limits.local_room())
         result = run_tasks(start, Result.read, workspace, threads, listener)
     return with_features(result, dataset, genes and genes(), threads)
 

@@ -58,6 +58,10 @@ class Plan(BaseModel):
     def size(self) -> int:
         return len(self.members)
 
+    @property
+    def perplexities(self) -> NDArray[np.float64]:
+        return np.array([member.perplexity for member in self.members])
+
 
 def members_of(params: MapParams, n_rows: int, graph_neighbours: int | None) -> tuple[Member, ...]:
     """`graph_neighbours` is how many every row has, if the input is a precomputed graph."""

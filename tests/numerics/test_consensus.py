@@ -73,16 +73,17 @@ def test_metric_mds_matches_scikit_learn(dims, threads):
 def test_landmarks_recover_a_flat_configuration(threads):
     y, landmarks = np.random.default_rng(0).normal(size=(200, 2)), np.arange(0, 200, 10)
     D = cdist(y, y[landmarks]).astype(np.float32)
-    found = mds.landmark_classical_mds(tiled(D), D[landmarks], 2, threads)
+    found = mds.Landmarks.of(D[landmarks], 2, threads).triangulated(D)
     np.testing.assert_allclose(pdist(found), pdist(y), atol=1e-3)
 
 
 def test_landmarks_come_close_to_the_full_stress(threads):
     D, landmarks = noisy_distances(300), np.arange(0, 300, 4)
     columns = np.ascontiguousarray(D[:, landmarks])
-    start = mds.landmark_classical_mds(tiled(columns), columns[landmarks], 2, threads)
+    scaled = mds.Landmarks.of(columns[landmarks], 2, threads)
+    start = scaled.triangulated(columns).astype(float)
 
-    found = mds.landmark_metric_mds(tiled(columns), columns[landmarks], landmarks, start, threads)
+    found = mds.settled(columns, start, scaled.metric)
 
     least = smacof(D.astype(float), init=start, n_init=1, eps=1e-9)[0]
     assert oracles.stress(D, found) < 1.05 * oracles.stress(D, least) < oracles.stress(D, start)

@@ -68,9 +68,9 @@ def test_the_stored_matrix_is_the_statistic_of_the_repeats(tmp_path, size, stati
     assert stresses[0] < stresses[1]
 
 
-def test_landmarks_store_no_full_matrix_but_give_its_rows(tmp_path):
+def test_landmarks_store_no_matrix_but_give_its_rows(tmp_path):
     result = finish(start(tmp_path, consensus="landmark", max_iter=None))
-    assert zarr.open_group(tmp_path)["median-3"].shape == (150, 50)
+    assert not (tmp_path / "median-3").exists()
     expected = oracles.median_distances(result.repeats, result.scales)
     np.testing.assert_allclose(result.distances[140:], expected[140:], rtol=1e-5)
     assert oracles.purity(result.embedding, LABELS) == 1

@@ -20,6 +20,7 @@ from tests.service.cluster import Cluster, free_port, until
 from tests.service.conftest import QUICK, assert_same_maps, blobs
 from tsnemble import Result
 from tsnemble.errors import Cancelled, ConflictError, InputError, ServiceError
+from tsnemble.pipeline.limits import PROCESS_BYTES
 from tsnemble.service import sweeper
 from tsnemble.service.admission import extend
 from tsnemble.service.broker import CeleryQueue
@@ -120,7 +121,9 @@ def test_a_damaged_job_holds_up_no_other(bench):
 
 
 def test_the_data_counts_towards_a_jobs_memory(bench):
-    bench.settings = Settings(**bench.cluster.settings, max_memory_bytes=2**26 + 10**7)
+    bench.settings = Settings(
+        **bench.cluster.settings, max_memory_bytes=PROCESS_BYTES + 2**26 + 10**7
+    )
     bench.job(blobs(120, 10)[0])
     with pytest.raises(InputError, match="MAX_MEMORY_BYTES"):
         bench.job(blobs(120, 10_000)[0])
@@ -208,6 +211,7 @@ def test_a_cancel_ends_a_task_that_is_inside_a_long_call(bench):
     job = bench.job()
     script = f"""
 import time
+from tsnemble.pipeline.limits import PROCESS_BYTES
 from tsnemble.service import runner
 runner.execute = lambda *_: time.sleep(600)
 job = runner.StoredJob(runner.open_store({bench.settings.store!r}), {job.id!r})

@@ -6,7 +6,7 @@ import scipy.sparse
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.tallies import at
 from tsnemble.judging.borders.widths import Widths
-from tsnemble.numerics.arrays import Floats, Ints, kernel
+from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
 from tsnemble.numerics.threads import Threads, blocks
 
 _STEPS = 3  # doublets of one kind are each other's neighbours, so one step would not leave them
@@ -44,8 +44,13 @@ def _one_step_further(
     graph: scipy.sparse.csr_array, ends: Ints, shares: Floats, threads: Threads
 ) -> tuple[Ints, Floats]:
     further = np.full_like(ends, -1), np.zeros_like(shares)
-    arrays = graph.indptr, graph.indices, ends, shares, *further, int(ends.max()) + 1
-    threads.map(lambda *block: _step(*arrays, *block), blocks(len(ends), _BLOCK_ROWS))
+    arrays = graph.indptr, graph.indices, ends, shares, *further
+    count = int(ends.max()) + 1
+
+    def step(start: int, stop: int) -> None:
+        _step(*arrays, np.zeros(count), np.empty(count, np.int32), start, stop)
+
+    threads.map(step, blocks(len(ends), _BLOCK_ROWS))
     return further
 
 
@@ -57,12 +62,12 @@ def _step(
     shares: Floats,
     new_ends: Ints,
     new_shares: Floats,
-    n_clusters: int,
+    sums: Doubles,
+    seen: Ints,
     start: int,
     stop: int,
 ) -> None:
     """Average the neighbours' shares, and keep the largest in falling order."""
-    sums, seen = np.zeros(n_clusters), np.empty(n_clusters, np.int32)
     for i in range(start, stop):
         near, count = others[starts[i] : starts[i + 1]], 0
         for j in near:

@@ -11,10 +11,10 @@ from scipy.sparse.csgraph import connected_components
 
 from tsnemble.judging import criteria
 from tsnemble.judging.between import between_clusters
-from tsnemble.judging.borders.graph import LARGE, in_cache_order, shared_neighbour_graph
+from tsnemble.judging.borders.graph import LARGE, BorderGraph
 from tsnemble.judging.borders.populations import merge_rounds
 from tsnemble.numerics.arrays import Floats, Ints
-from tsnemble.numerics.threads import Threads
+from tsnemble.numerics.threads import Threads, blocks
 
 _RESOLUTION = 3.0  # high, since merging can undo a cut but cannot make one
 
@@ -31,9 +31,12 @@ class Clusters:
 
 
 def find_clusters(neighbours: Ints, threads: Threads) -> Clusters:
+    return clusters_in(BorderGraph.of(neighbours, threads), threads)
+
+
+def clusters_in(borders: BorderGraph, threads: Threads) -> Clusters:
     """Cut the rows into far too many clusters, and merge those that no valley parts."""
-    order, neighbours = in_cache_order(neighbours)
-    graph = shared_neighbour_graph(neighbours, threads)
+    order, graph = borders
     (found,) = deque(merge_rounds(graph, leiden(_thinned(graph), _RESOLUTION)), maxlen=1)
     levels, count = [found.codes], len(found.widths.sizes)
     for openness in criteria.HIERARCHY:
@@ -60,12 +63,21 @@ def _thinned(graph: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """Of a large graph, only the links above either end's average: enough for a first cut."""
     if graph.shape[0] <= LARGE:
         return graph
-    counts = np.diff(graph.indptr)
-    means = graph.sum(axis=1) / counts.astype(np.float32)
-    strong = graph.copy()
-    strong.data[graph.data < np.minimum(means.repeat(counts), means[graph.indices])] = 0
-    strong.eliminate_zeros()
-    return strong
+    counts, starts = np.diff(graph.indptr), graph.indptr
+    means = np.add.reduceat(graph.data, starts[:-1]) / counts.astype(np.float32)
+
+    def strong(start: int, stop: int) -> tuple[Floats, Ints, Ints]:
+        links = slice(starts[start], starts[stop])
+        weights, others = graph.data[links], graph.indices[links]
+        least = np.minimum(means[start:stop].repeat(counts[start:stop]), means.take(others))
+        kept = np.flatnonzero(weights >= least)
+        ends = np.searchsorted(kept, starts[start : stop + 1] - starts[start])
+        return weights.take(kept), others.take(kept), np.diff(ends)
+
+    parts = [strong(*block) for block in blocks(len(counts), 2048)]
+    weights, others, left = map(np.concatenate, zip(*parts, strict=True))
+    indptr = np.r_[0, left.cumsum()].astype(starts.dtype)
+    return scipy.sparse.csr_array((weights, others, indptr), graph.shape)
 
 
 def _by_size(codes: Ints) -> NDArray[np.int32]:

@@ -22,6 +22,7 @@ FEW_ROWS = 10  # among fewer, one row can close a gap or break a piece off
 STRAYS = 0.25  # up to this share of a group may lie elsewhere, and of a population be foreign
 MIXED_BELOW = 0.25  # of the way from the own neighbours of a random label to all of them
 DATA_NEIGHBOURS = 20  # among which the own ones are counted
+MOST_MARKER_VALUES = 30_000_000  # groups × features; beyond, only the largest groups get markers
 
 # Borders in the data. A border's openness is its width ÷ that of a cut inside the group.
 LEVEL = 0.05  # the chance of any false border in a data set

@@ -1,21 +1,69 @@
 """All that the data and the maps say of some labelled groups, before any verdict."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
 from tsnemble.judging import criteria
-from tsnemble.judging.borders.graph import in_cache_order, shared_neighbour_graph
+from tsnemble.judging.borders.graph import BorderGraph
 from tsnemble.judging.borders.relations import Relations, relate
 from tsnemble.judging.borders.tallies import heaviest, off_diagonal, tally
 from tsnemble.judging.pieces import cut_in_data
 from tsnemble.judging.surveys import Survey, survey
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints
 from tsnemble.numerics.threads import Threads
+
+
+class InData(NamedTuple):
+    """What the data shows. The fields are those of `Evidence`."""
+
+    data: Relations
+    own_share: Doubles
+    closest: Ints
+
+    @classmethod
+    def of(cls, codes: Ints, neighbours: Ints, borders: BorderGraph) -> "InData":
+        relations = relate(borders.graph, codes[borders.order])
+        return cls(relations, *neighbouring_groups(neighbours, codes))
+
+
+class Look(NamedTuple):
+    """What one map shows. The fields are rows of those of `Evidence`."""
+
+    survey: Survey
+    parted: Flags
+    unrelated: Flags
+
+    @classmethod
+    def at(
+        cls,
+        y: Floats,
+        sampled: Flags,
+        codes: Ints,
+        neighbours: Ints,
+        levels: Ints,
+        threads: Threads,
+    ) -> "Look":
+        found = survey(y, sampled, codes, threads)
+        cuts = cut_in_data(found, codes, neighbours, levels)
+        return cls(replace(found, piece=found.piece[:0].copy()), *cuts)  # they are large
+
+
+Seen: TypeAlias = tuple[InData, Sequence[Look]]
+
+
+def gather(
+    codes: Ints, neighbours: Ints, levels: Ints, maps: list[tuple[Floats, Flags]], threads: Threads
+) -> Seen:
+    """`maps` come with the rows that each was optimised on. `levels` are the found clusters."""
+    parts = [(y, sampled, codes, neighbours, levels, threads) for y, sampled in maps]
+    with threads.alongside(Look.at, parts) as looks:
+        return InData.of(codes, neighbours, BorderGraph.of(neighbours, threads)), looks
 
 
 @dataclass(frozen=True)
@@ -32,27 +80,11 @@ class Evidence:
     unrelated: Flags  # (R, G): and that are not merely its sub-clusters
 
     @classmethod
-    def gather(
-        cls,
-        codes: Ints,
-        neighbours: Ints,
-        levels: Ints,
-        maps: list[tuple[Floats, Flags]],
-        threads: Threads,
-    ) -> "Evidence":
-        """`maps` come with the rows that each was optimised on. `levels` are the found clusters."""
-
-        def look(y: Floats, sampled: Flags) -> tuple[Survey, Flags, Flags]:
-            found = survey(y, sampled, codes, threads)
-            return found, *cut_in_data(found, codes, neighbours, levels)
-
-        with threads.alongside(look, maps) as looks:
-            order, lists = in_cache_order(neighbours)
-            data = relate(shared_neighbour_graph(lists, threads), codes[order])
-            own_share, closest = neighbouring_groups(neighbours, codes)
+    def of(cls, codes: Ints, levels: Ints, data: InData, looks: Sequence[Look]) -> "Evidence":
+        """`levels` are the found clusters."""
         surveys, parted, unrelated = zip(*looks, strict=True)
         seen = list(surveys), np.stack(parted), np.stack(unrelated)
-        return cls(np.bincount(codes), data, own_share, closest, tally(codes, levels[0] + 1), *seen)
+        return cls(np.bincount(codes), *data, tally(codes, levels[0] + 1), *seen)
 
     def on_maps(self, name: str) -> NDArray[Any]:
         """(R, G): a field of every survey."""

@@ -1,6 +1,6 @@
 """Judge labels against a run's maps. The pipeline and `Result.judge` both come here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from tsnemble.judging import criteria
 from tsnemble.judging.agreement import Agreement
 from tsnemble.judging.causes import halves_of, varies_with
 from tsnemble.judging.columns import compared_columns, group_table, pairs_of
-from tsnemble.judging.evidence import Evidence
+from tsnemble.judging.evidence import Evidence, Seen, gather
 from tsnemble.judging.judgement import Judgement, Tables
 from tsnemble.judging.markers import Features, marker_table
 from tsnemble.judging.verdicts import verdicts
@@ -27,37 +27,54 @@ class Measured:
 
     neighbours: Ints  # (N, k): each row's nearest in the data, nearest first
     cluster_levels: Ints  # (L, N)
-    repeats: Floats  # (R, N, d)
-    sampled: Flags  # (R, N): the rows that each was optimised on
+    repeats: Floats | Sequence[Floats]  # (R, N, d)
+    sampled: Flags | Sequence[Flags]  # (R, N): the rows that each was optimised on
     perplexities: Doubles  # (R,)
     compare: Floats | None
     per_row: Mapping[str, NDArray[Any]]  # faithfulness, and an ensemble's stability and wander
     agreement: Mapping[str, Any] | None
 
 
-def judge_columns(
-    first: Grouping, labels: Columns, run: Measured, features: Features | None, threads: Threads
-) -> Judgement:
-    """`first` is how the first of the `labels` groups the rows. Each column is judged by itself."""
+def judged_groupings(first: Grouping, labels: Columns, levels: Ints) -> dict[str | None, Grouping]:
+    """`first` is how the first of the `labels` groups the rows. It gets None for its name.
+
+    If it names no groups, the found clusters are judged in its place.
+    """
     others = {name: Grouping.of(values) for name, values in list(labels.items())[1:]}
-    further = {
-        name: judge(x, run, features, threads).tables for name, x in others.items() if x.names
+    main = first if first.names else Grouping.of_clusters(levels[0])
+    return {None: main} | {name: grouping for name, grouping in others.items() if grouping.names}
+
+
+def judge_columns(
+    first: Grouping,
+    labels: Columns,
+    run: Measured,
+    features: Features | None,
+    threads: Threads,
+    seen: Iterable[Seen] = (),
+) -> Judgement:
+    """Each column is judged by itself. Pass what is `seen` of those with groups, if it is known."""
+    known = iter(seen)
+    judged = {
+        name: judge(grouping, run, features, threads, next(known, None) if grouping.names else None)
+        for name, grouping in judged_groupings(first, labels, run.cluster_levels).items()
     }
-    return replace(judge(first, run, features, threads), further=further)
+    further = {name: found.tables for name, found in judged.items() if name is not None}
+    return replace(judged[None], further=further)
 
 
 def judge(
-    grouping: Grouping, run: Measured, features: Features | None, threads: Threads
+    grouping: Grouping,
+    run: Measured,
+    features: Features | None,
+    threads: Threads,
+    seen: Seen | None = None,
 ) -> Judgement:
-    """If the labels name no groups, the found clusters are judged in their place."""
-    if not grouping.names:
-        grouping = Grouping.of_clusters(run.cluster_levels[0])
     tables, unsettled = Tables.empty(), []
     if grouping.names:
-        maps = list(zip(run.repeats, run.sampled, strict=True))
-        evidence = Evidence.gather(
-            grouping.codes, run.neighbours, run.cluster_levels, maps, threads
-        )
+        maps, levels = list(zip(run.repeats, run.sampled, strict=True)), run.cluster_levels
+        seen = seen or gather(grouping.codes, run.neighbours, levels, maps, threads)
+        evidence = Evidence.of(grouping.codes, levels, *seen)
         groups = group_table(grouping, evidence, _more_columns(grouping, evidence, run, threads))
         markers = features and marker_table(features, grouping, run.neighbours, threads)
         tables = Tables(groups, pairs_of(groups.index, evidence), markers)

@@ -25,28 +25,33 @@ def map_graph(y: Floats, codes: Ints, threads: Threads) -> scipy.sparse.csr_arra
     lists[stacked[1:][together], 0] = stacked[:-1][together]
     # A gap narrower than the usual reach is none.
     reach = np.maximum(reach, np.median(reach))
-    starts, others = _within_reach(as_points(np.ascontiguousarray(y)), lists, reach)
+    starts, kept = np.zeros(len(y) + 1, np.int32), np.empty(lists.shape, bool)
+    _within_reach(as_points(np.ascontiguousarray(y)), lists, reach, kept, starts)
+    others = np.empty(np.cumsum(starts, out=starts)[-1], np.int32)
+    _both_ways(lists, kept, starts, others)
     return scipy.sparse.csr_array((np.ones(len(others), np.float32), others, starts), (len(y),) * 2)
 
 
 @kernel
-def _within_reach(y: Points, lists: Ints, reach: Floats) -> tuple[Ints, Ints]:
-    """The kept links in both directions, in CSR form. One that both rows list counts twice."""
-    kept, starts = np.empty(lists.shape, np.bool_), np.zeros(len(y) + 1, np.int32)
+def _within_reach(y: Points, lists: Ints, reach: Floats, kept: Flags, counts: Ints) -> None:
     for i in range(len(y)):
-        for column, j in enumerate(lists[i]):
-            kept[i, column] = j != i and _squared(y, i, j) <= 1.00001 * min(reach[i], reach[j])
-            starts[i] += kept[i, column]
-            starts[j] += kept[i, column]
-    starts[:] = np.cumsum(starts)
-    others = np.empty(starts[-1], np.int32)
-    for i in range(len(y)):
-        for column, j in enumerate(lists[i]):
+        for column in range(lists.shape[1]):
+            j = np.uint32(lists[i, column])
+            kept[i, column] = (j != i) & (_squared(y, i, j) <= 1.00001 * min(reach[i], reach[j]))
+            counts[i] += kept[i, column]
+            counts[j] += kept[i, column]
+
+
+@kernel
+def _both_ways(lists: Ints, kept: Flags, ends: Ints, others: Ints) -> None:
+    """Fill CSR arrays from their `ends`. A link that both rows list counts twice."""
+    for i in range(len(lists)):
+        for column in range(lists.shape[1]):
             if kept[i, column]:
-                starts[i] -= 1
-                starts[j] -= 1
-                others[starts[i]], others[starts[j]] = j, i
-    return starts, others
+                j = lists[i, column]
+                ends[i] -= 1
+                ends[j] -= 1
+                others[ends[i]], others[ends[j]] = j, i
 
 
 def next_to(y: Floats, codes: Ints, at_home: Flags) -> Ints:
@@ -61,29 +66,17 @@ def next_to(y: Floats, codes: Ints, at_home: Flags) -> Ints:
     rows = _first_of_each(shuffled[eligible[shuffled]], codes, each)
     points, groups = y[rows], codes[rows].astype(np.int64)
     lists, _ = Nearby(points).around(np.arange(len(rows)), min(each, len(rows) - 1))
-    nearest = _nearest_other(as_points(points), lists, groups)
+    squared = sum(np.square(axis[lists] - axis[:, None], dtype=np.float64) for axis in points.T)
+    closest = np.where(groups[lists] == groups[:, None], np.inf, squared).argmin(axis=1)
+    nearest = groups[lists[np.arange(len(rows)), closest]]
     keys, votes = np.unique(groups * n_groups + nearest, return_counts=True)
     return np.asarray(keys[votes >= criteria.NEXT_TO_SHARE * np.bincount(groups)[keys // n_groups]])
 
 
-@kernel
 def _first_of_each(rows: Ints, codes: Ints, each: int) -> Ints:
-    taken, kept = np.zeros(codes.max() + 1, np.int64), np.empty(len(rows), np.bool_)
-    for index, row in enumerate(rows):
-        taken[codes[row]] += 1
-        kept[index] = taken[codes[row]] <= each
-    return rows[kept]
-
-
-@kernel
-def _nearest_other(y: Points, lists: Ints, groups: Ints) -> Ints:
-    nearest = np.empty_like(groups)
-    for i in range(len(y)):
-        least = np.inf
-        for j in lists[i]:
-            if groups[j] != groups[i] and _squared(y, i, j) <= least:
-                least, nearest[i] = _squared(y, i, j), groups[j]
-    return nearest
+    order, sizes = np.argsort(codes[rows], kind="stable"), np.bincount(codes[rows])
+    ranks = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return rows[np.sort(order[ranks < each])]
 
 
 @inlined

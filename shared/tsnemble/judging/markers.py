@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
+import scipy
 
 from tsnemble.dataset.values import Indexable
 from tsnemble.grouping import Grouping
@@ -19,7 +19,6 @@ from tsnemble.numerics.arrays import Doubles, Ints
 from tsnemble.numerics.threads import Threads, blocks
 
 _HIGHER, _LOWER = 10, 3  # features that are listed for each comparison
-_MOST_VALUES = 30_000_000  # groups × features; beyond that, only the largest groups get markers
 _BLOCK_GROUPS = 32
 
 
@@ -39,7 +38,9 @@ def marker_table(
     That is the one with the most links to it or, if there are none, with the nearest mean.
     """
     sizes, closest = np.bincount(grouping.codes), neighbouring_groups(neighbours, grouping.codes)[1]
-    largest = np.argsort(-sizes, kind="stable")[: _MOST_VALUES // features.matrix.shape[1] + 1]
+    largest = np.argsort(-sizes, kind="stable")[
+        : criteria.MOST_MARKER_VALUES // features.matrix.shape[1] + 1
+    ]
     kept = np.sort(largest[(sizes[largest] >= criteria.LEAST_ROWS)])
     places = np.full(len(sizes) + 1, len(kept))  # the other groups are pooled, and so is −1
     places[kept] = np.arange(len(kept))
@@ -70,7 +71,7 @@ def marker_table(
 
 
 def _nearest_by_means(means: Doubles, groups: Ints) -> Ints:
-    distances = cdist(means[groups], means)
+    distances = scipy.spatial.distance.cdist(means[groups], means)
     distances[np.arange(len(groups)), groups] = np.inf
     return np.asarray(distances.argmin(axis=1))
 

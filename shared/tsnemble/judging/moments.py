@@ -8,9 +8,9 @@ import scipy.sparse
 
 from tsnemble.dataset.values import Indexable
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.threads import Threads, blocks
+from tsnemble.numerics.threads import Threads, blocks, blocks_holding
 
-_BLOCK_VALUES = 2**22
+_BLOCK_VALUES = 2**19
 _LEAST_VARIANCE = 1e-4  # of the squared difference, so that a perfect marker's effect is 100
 
 
@@ -40,7 +40,7 @@ class Moments:
             sums = [members @ terms for terms in (values, values * values, block != 0)]
             return groups, np.stack([terms if dense else terms.toarray() for terms in sums])
 
-        parts = blocks(n, max(_BLOCK_VALUES * n // max(matrix.size, 1), 1))
+        parts = blocks_holding(_BLOCK_VALUES, n, matrix.size)
         for start, stop in blocks(len(parts), threads.size):
             for groups, sums in threads.map(add_up, parts[start:stop]):
                 totals[:, groups] += sums

@@ -29,6 +29,11 @@ def blocks(count: int, size: int) -> list[Block]:
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def blocks_holding(values: int, n_rows: int, n_values: int, least: int = 1) -> list[Block]:
+    """Cut rows that have `n_values` in all into blocks of about `values`, and `least` rows."""
+    return blocks(n_rows, max(least, values * n_rows // max(n_values, n_rows, 1)))
+
+
 def _carry_on(done: float | None = None) -> None:
     """The watcher of work that nobody watches."""
 

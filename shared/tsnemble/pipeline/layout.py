@@ -44,33 +44,46 @@ def neighbours_and_layout(
     space: Space, params: MapParams, threads: Threads
 ) -> tuple[Lists, Layout | None, list[str]]:
     """Both are found side by side. The notes say why there is no layout, if one was asked for."""
-    if not params.layout_weight:
-        return neighbours_of(space, params, threads), None, []
-    if is_graph(space, space.features):
-        note = "A neighbour graph has no long distances to follow, so the layout term is off."
-        return neighbours_of(space, params, threads), None, [note]
+    with threads.alongside(layout_of_sample, [(space, params, threads)]) as found:
+        lists = neighbours_of(space, params, threads)
+    nearest = lists.nearest(scored_neighbours(len(space)) if found[0] else 0, threads)
+    return lists, *spread_layout(found[0], space, nearest, params, threads)
 
-    sample = np.sort(np.random.default_rng(0).permutation(len(space))[:_SAMPLE_ROWS])
-    unreported = Threads(watch=lambda *_: threads.watch())
-    with threads.alongside(_of_sample, [(space, sample, params, unreported)]) as found:
-        neighbours = neighbours_of(space, params, threads)
-    if (layout := found[0]) is None:
-        return neighbours, None, ["Nearly all rows are the same, so the layout term is off."]
-    patches, weight = (
-        layout.patches.spread(
-            sample, space, neighbours.nearest(scored_neighbours(len(space)), threads), threads
-        ),
-        layout.weight,
-    )
+
+def spread_layout(
+    of_sample: Layout | None, space: Space, nearest: Ints, params: MapParams, threads: Threads
+) -> tuple[Layout | None, list[str]]:
+    """From the sample to all the rows, along the links to their `nearest`."""
+    if not params.layout_weight:
+        return None, []
+    if is_graph(space, space.features):
+        return None, [
+            "A neighbour graph has no long distances to follow, so the layout term is off."
+        ]
+    if of_sample is None:
+        return None, ["Nearly all rows are the same, so the layout term is off."]
+    patches = of_sample.patches.spread(_sample(space), space, nearest, threads)
+    weight = of_sample.weight
     if params.layout_weight == "auto":
         if is_rolled_up(patches):
             note = (
                 "The data is curved like a rolled-up sheet, which following straight-line "
                 "distances would tear, so the layout term is off."
             )
-            return neighbours, None, [note]
-        weight *= relative_strength(patches, layout.patches)
-    return neighbours, replace(layout, weight=weight, patches=patches), []
+            return None, [note]
+        weight *= relative_strength(patches, of_sample.patches)
+    return replace(of_sample, weight=weight, patches=patches), []
+
+
+def layout_of_sample(space: Space, params: MapParams, threads: Threads) -> Layout | None:
+    """It is too small to share among threads, and reports no progress."""
+    if not params.layout_weight or is_graph(space, space.features):
+        return None
+    return _of_sample(space, _sample(space), params, Threads(watch=lambda *_: threads.watch()))
+
+
+def _sample(space: Space) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(len(space))[:_SAMPLE_ROWS])
 
 
 def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) -> Layout | None:

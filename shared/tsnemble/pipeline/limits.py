@@ -1,6 +1,5 @@
 """What a run will need, estimated before any work, and the refusal of what cannot fit."""
 
-import math
 import os
 import shutil
 from pathlib import Path
@@ -9,47 +8,102 @@ import psutil
 
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
+from tsnemble.judging.criteria import MOST_MARKER_VALUES
 from tsnemble.machine import memory_bytes
 from tsnemble.params import COUNTS_COMPONENTS, COUNTS_GENES, SPARSE_METRICS, MapParams
+from tsnemble.pipeline.shares import shares_of
+from tsnemble.pipeline.tasks import Task
 from tsnemble.pipeline.tiling import Tiling
 from tsnemble.plan import FOLDS, searched_neighbours
 
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
-_ROWS_PER_TASK = 600  # more maps at once than this allows would mostly pass the GIL around
-_BYTES_PER_NEIGHBOUR, _BYTES_PER_LINK = 12, 32
-_BYTES_PER_MAP_ROW = 400
+# Neighbour lists up to this size stay in memory between the tasks of a worker, or of a local run.
+WORKER_ROOM, _LOCAL_ROOM = 2**28, 3 * 2**29
+PROCESS_BYTES = 450 * 2**20  # Python, the libraries, and the compiling of kernels
+_BYTES_PER_THREAD = 3 * 2**30  # larger tasks take turns, and share the threads instead
 _BYTES_PER_ITERATION = 100  # of the schedule
+_USUAL_GROUPS = 200  # at most, for the markers' sums
+
+# The bytes for each row below were measured with `benchmarks/tasks.py --alone`, and rounded up.
 
 
-def affinity_bytes(params: MapParams, n_rows: int) -> int:
-    """The peak while the neighbours and affinities are built. They then take under two thirds."""
-    lists = _BYTES_PER_NEIGHBOUR * n_rows * searched_neighbours(params, n_rows)
-    return lists + _building_bytes(params, n_rows, 3 * (params.perplexity or 0))
+def list_bytes(params: MapParams, n_rows: int) -> int:
+    return 8 * n_rows * searched_neighbours(params, n_rows)
 
 
-def map_bytes(params: MapParams, n_rows: int) -> int:
-    """What one map takes while it is optimised and scored, with any affinities of its own."""
-    own, share = 0, 1 - 1 / FOLDS
-    if params.varies:
-        own = _building_bytes(
-            params, int(share * n_rows), share * searched_neighbours(params, n_rows)
-        )
+def is_roomy(params: MapParams, n_rows: int, room: int) -> bool:
+    return list_bytes(params, n_rows) <= room
+
+
+def kept_bytes(params: MapParams, n_rows: int, room: int = WORKER_ROOM) -> int:
+    """What tasks leave in memory for each other: the lists, the affinities and the maps."""
+    lists = list_bytes(params, n_rows)
+    if not is_roomy(params, n_rows, room) and params.metric != "precomputed":
+        lists = 0 if len(shares_of(n_rows)) > 1 else lists
+    maps = 4 * params.n_components * (params.n_maps + 12 * (params.n_maps > 1))
+    links = 4 * n_rows if params.method == "exact" else 120 + 8 * (params.perplexity or 0)
+    tiles = min(TILE_CACHE_BYTES, matrix_bytes(params, n_rows))
+    return int(lists + tiles + n_rows * (200 + maps + links))
+
+
+def stage_bytes(params: MapParams, n_rows: int) -> dict[str, int]:
+    """What one task of each stage takes besides, at its peak. The data is not counted."""
+    perplexity, shares = params.perplexity or 0, shares_of(n_rows)
+    share = list_bytes(params, n_rows) // (1 if params.metric == "precomputed" else len(shares))
+    graph = _building_bytes(params, n_rows, perplexity)
+    own = _building_bytes(params, n_rows - n_rows // FOLDS, 1.6 * perplexity) * params.varies
     schedule = (params.max_iter or 0) * _BYTES_PER_ITERATION
-    return own + schedule + n_rows * _BYTES_PER_MAP_ROW + 2**26
+    one_map = max(graph * 2 // 3, schedule + n_rows * 100 * params.n_components)
+    copies = 4 * params.n_components * params.n_maps * n_rows
+    sizes = {
+        **dict.fromkeys(["index", "pilot", "search", "calibration"], 2 * share + 50 * n_rows),
+        "neighbours": 2 * share + 300 * n_rows,
+        "affinities": graph + share,
+        "repeat": max(one_map, own) + share,
+        **dict.fromkeys(
+            ["spectral", "best_refined", "consensus", "summary", "comparison"], one_map
+        ),
+        **dict.fromkeys(["median", "placing", "classical_mds", "metric_mds", "best"], copies),
+        **dict.fromkeys(["borders", "relations"], 800 * n_rows),
+        "clusters": 1300 * n_rows,
+        "survey": 100 * n_rows,
+        **dict.fromkeys(["overlap", "measures"], 4 * copies + 150 * n_rows),
+        "verdicts": (100 if len(shares) > 1 else 2000) * n_rows,
+    }
+    return {stage: size + 2**26 for stage, size in sizes.items()}
 
 
 def peak_bytes(params: MapParams, n_rows: int) -> int:
     """The least memory in which a run with resolved `params` works, apart from its data."""
-    shared = affinity_bytes(params, n_rows)
-    maps = 12 * params.n_maps * n_rows * params.n_components
-    later = map_bytes(params, n_rows) + maps + min(TILE_CACHE_BYTES, matrix_bytes(params, n_rows))
-    return max(shared, 2 * shared // 3 + later)
+    return kept_bytes(params, n_rows) + max(stage_bytes(params, n_rows).values())
 
 
-def _building_bytes(params: MapParams, n_rows: int, links: float) -> int:
+def task_bytes(
+    params: MapParams, shape: tuple[int, int], n_values: int, data_bytes: int, task: Task | None
+) -> int:
+    """The peak of a worker's process in `task`, or in the job's largest.
+
+    The data has `n_values` stored, and takes `data_bytes` where a task loads it.
+    """
+    sizes = stage_bytes(params, shape[0])
+    searching = data_bytes + search_bytes(params, shape, n_values)
+    for stage in ["index", "pilot", "search", "neighbours"]:
+        sizes[stage] += searching
+    for stage in ["affinities", "repeat"] * (params.method == "exact"):
+        sizes[stage] += searching
+    sums = min(_USUAL_GROUPS * shape[1], MOST_MARKER_VALUES) * (params.metric != "precomputed")
+    changed = 16 * n_values * (params.preprocess == "arcsinh")
+    sizes["verdicts"] += data_bytes + changed + 48 * min(sums, shape[0] // 5 * shape[1])
+    own = sizes[task.stage] if task else max(sizes.values())
+    return PROCESS_BYTES + kept_bytes(params, shape[0]) + own
+
+
+def _building_bytes(params: MapParams, n_rows: int, perplexity: float) -> int:
+    """Thinning leaves about a link for each unit of perplexity. The first rows' are kept whole."""
     if params.method == "exact":
-        return 14 * n_rows**2
-    return _BYTES_PER_LINK * n_rows * min(n_rows, math.ceil(links))
+        return 10 * n_rows**2
+    whole = min(n_rows, 40_000) * min(n_rows, 3 * perplexity)
+    return int(28 * (n_rows * perplexity + whole))
 
 
 def matrix_bytes(params: MapParams, n_rows: int) -> int:
@@ -57,10 +111,14 @@ def matrix_bytes(params: MapParams, n_rows: int) -> int:
     return 4 * n_rows * Tiling.of(params, n_rows).n_columns
 
 
-def tasks_that_fit(params: MapParams, n_rows: int) -> int:
-    """How many tasks one process should run at once."""
-    spare = min(memory_bytes(), psutil.virtual_memory().available) - peak_bytes(params, n_rows)
-    return 1 + min(max(0, int(spare) // map_bytes(params, n_rows)), n_rows // _ROWS_PER_TASK)
+def bytes_for_tasks(params: MapParams, n_rows: int, room: int, n_threads: int) -> int:
+    """How much the tasks that one process runs at once may take together."""
+    present = min(memory_bytes(), psutil.virtual_memory().available)
+    return int(min(present - kept_bytes(params, n_rows, room), n_threads * _BYTES_PER_THREAD))
+
+
+def local_room() -> int:
+    return min(_LOCAL_ROOM, memory_bytes() // 8)
 
 
 def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> int:
@@ -73,18 +131,19 @@ def search_bytes(params: MapParams, shape: tuple[int, int], n_values: int) -> in
         return (
             min(40 * n_values, 2**28)  # the counts are worked on a few blocks at a time
             + 24 * genes**2
-            + 20 * n_rows * (components or COUNTS_COMPONENTS)
+            + 22 * n_rows * (components or COUNTS_COMPONENTS)
         )
     changed = 0 if params.preprocess == "none" else 16 * n_values
     # Each axis is as long as a row, and several threads hold a set of them. Large data is sketched.
     axes = min(n_rows, width, 10 + max(components, 64 if n_rows > 10_000 else params.n_components))
     sets = 3 + min(os.cpu_count() or 1, 1 + n_values // 2**19, 1 + n_rows // 256)
     if components:
-        return changed + 8 * sets * width * axes + 12 * n_rows * components
+        return changed + 8 * sets * width * axes + 18 * n_rows * components
+    copies = 9 if width <= 128 else 4  # narrow rows are also stored cell by cell
     written_out = (
         0 if params.metric in SPARSE_METRICS or n_values == n_rows * width else 8 * n_rows * width
     )
-    return changed + 8 * sets * width * axes + 4 * n_values + written_out
+    return changed + 8 * sets * width * axes + copies * n_values + written_out
 
 
 def check_memory(params: MapParams, features: Matrix) -> None:
@@ -107,7 +166,13 @@ def check_memory(params: MapParams, features: Matrix) -> None:
 
 
 def check_disk(params: MapParams, n_rows: int, folder: Path) -> None:
-    if (needed := matrix_bytes(params, n_rows)) > (free := shutil.disk_usage(folder).free):
+    free, lists = shutil.disk_usage(folder).free, list_bytes(params, n_rows)
+    if not is_roomy(params, n_rows, WORKER_ROOM) and 2 * lists > free:
+        raise InputError(
+            f"The neighbours and affinities need {_gib(2 * lists)} on disk, and "
+            f"{_gib(free)} is free: make room, or keep the run elsewhere."
+        )
+    if (needed := matrix_bytes(params, n_rows)) > free:
         raise InputError(
             f"The distance matrix needs {_gib(needed)} on disk, and {_gib(free)} is free: "
             "use consensus='landmark', or make room."

@@ -11,16 +11,15 @@ _MOST_TASKS = 32
 
 @dataclass(frozen=True)
 class Tiling:
-    """Every row against every row, or against the landmarks. A single map has no columns."""
+    """Every row against every row. A single map has no columns, nor has a landmark consensus."""
 
     n_rows: int
     n_columns: int
 
     @classmethod
     def of(cls, params: MapParams, n_rows: int) -> "Tiling":
-        if not isinstance(params, EnsembleParams):
-            return cls(n_rows, 0)
-        return cls(n_rows, n_rows if params.consensus == "full" else min(n_rows, N_LANDMARKS))
+        full = isinstance(params, EnsembleParams) and params.consensus == "full"
+        return cls(n_rows, n_rows if full else 0)
 
     @property
     def tile_rows(self) -> int:

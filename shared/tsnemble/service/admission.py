@@ -51,8 +51,8 @@ def submit(store: Catalogue, settings: Settings, request: JobRequest, key: str |
     params, maps = _parse(store, request, upload)
     resolved = params.suited_to(upload).resolve(*upload.shape)
     rows, info = upload.shape[0], upload.info
-    data_bytes = upload.resident_bytes + limits.search_bytes(resolved, upload.shape, info.n_values)
-    _check_limits(store, settings, resolved, rows, data_bytes)
+    memory = limits.task_bytes(resolved, upload.shape, info.n_values, upload.resident_bytes, None)
+    _check_limits(store, settings, resolved, rows, memory)
     id = _same_request(store.keys.write_once(key, asked), asked) if key else asked.job
     record = JobRecord(
         dataset=request.dataset,
@@ -180,7 +180,7 @@ def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapPa
 
 
 def _check_limits(
-    store: Catalogue, settings: Settings, params: MapParams, rows: int, data_bytes: int = 0
+    store: Catalogue, settings: Settings, params: MapParams, rows: int, memory: int = 0
 ) -> None:
     def check(setting: str, need: int, words: str, advice: str = "") -> None:
         if need > (limit := int(getattr(settings, setting))):
@@ -193,7 +193,6 @@ def _check_limits(
     check("max_iter", params.max_iter or 0, "max_iter is {}")
     matrix, advice = limits.matrix_bytes(params, rows), ": use consensus='landmark'"
     check("max_matrix_bytes", matrix, "The distance matrix takes {} bytes", advice)
-    memory = limits.peak_bytes(params, rows) + data_bytes
     check("max_memory_bytes", memory, "The job needs {} bytes of memory")
     if folder := store.root.path:
         limits.check_disk(params, rows, folder)

@@ -44,12 +44,8 @@ def fit_together(needs: Iterable[Need], slots: int, memory: int) -> bool:
 
 
 def need_of(job: StoredJob, task: Task, whole_work: float) -> Need:
-    memory = limits.peak_bytes(job.params, job.rows)
-    if {"data", "features"} & set(task.uses):
-        record = job.record
-        memory += record.data_bytes + limits.search_bytes(
-            job.params, job.run.shape, record.n_values
-        )
+    values, resident = job.record.n_values, job.record.data_bytes
+    memory = limits.task_bytes(job.params, job.run.shape, values, resident, task)
     if whole_work <= _SMALL_WORK and memory <= _SMALL_BYTES:
         return Need(ResourceClass.SMALL, memory)
     return Need(ResourceClass.LARGE if memory > _LARGE_BYTES else ResourceClass.STANDARD, memory)

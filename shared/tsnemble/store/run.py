@@ -4,7 +4,7 @@
     plans/<revision>.json     each revision of its plan
     done/<task>.json          the task is finished: where its arrays are, and its small facts
     <task>.<attempt>/<name>   those arrays
-    median-<R>                the distance matrix, whose tiles several tasks write
+    median-<R>                the full distance matrix, whose tiles several tasks write
 
 Only a done marker counts. An attempt writes its arrays under a name of its own and then tries to
 create the marker, so of two overlapping attempts the first to finish wins, whole.
@@ -90,8 +90,7 @@ class Run:
         attempt, marker = self.folder / place, f"done/{task}.json"
         names = {"arrays": list(output.arrays), "working": list(output.working)}
         content = json.dumps({"folder": place, **names, "facts": dict(output.facts)}).encode()
-        if arrays := {**output.arrays, **output.working}:
-            attempt.write_arrays(arrays)
+        self._write(place, output)
         won = self.folder.write_once(marker, content) == content
         if not won:
             attempt.remove_all()
@@ -126,13 +125,13 @@ class Run:
         return dict(_parse(key, content, task))
 
     def array(self, task: str, name: str) -> Any:
-        return self.folder.read_array(f"{self.marker(task)['folder']}/{name}", task=task)
+        return self._read(self.marker(task)["folder"], name, task)
 
     def output(self, task: str) -> Output:
         """A task's facts and arrays, without the working ones."""
         marker = self.marker(task)
-        place, names = self.folder / marker["folder"], marker["arrays"]
-        arrays = place.each(lambda name: place.read_array(name, task=task), names)
+        place, names = marker["folder"], marker["arrays"]
+        arrays = self.folder.each(lambda name: self._read(place, name, task), names)
         return Output(dict(zip(names, arrays, strict=True)), marker["facts"])
 
     def result_keys(self, tasks: Iterable[str]) -> list[str]:
@@ -145,6 +144,13 @@ class Run:
             if content is None:
                 raise CorruptError(f"The stored object {key} is missing.")
             yield key, content
+
+    def _write(self, place: str, output: Output) -> None:
+        if arrays := {**output.arrays, **output.working}:
+            (self.folder / place).write_arrays(arrays)
+
+    def _read(self, place: str, name: str, task: str) -> Any:
+        return self.folder.read_array(f"{place}/{name}", task=task)
 
     def _keys_of(self, tasks: list[str]) -> list[str]:
         """The markers come last, so that a copy which is cut short claims nothing that it lacks."""

@@ -19,7 +19,8 @@ def own_neighbours(lists: Ints) -> Ints:
     """
     n, k = lists.shape
     tags = np.random.default_rng(0).integers(2**63, size=n, dtype=np.uint64)
-    rows, sizes = np.nonzero(_closed(lists, tags, criteria.LEAST_ROWS))
+    _find_closed(lists, tags, criteria.LEAST_ROWS, closed := np.zeros((n, k + 1), bool))
+    rows, sizes = np.nonzero(closed)
     m = np.arange(k + 1)
     found = np.convolve(np.bincount(sizes, minlength=k + 1) / np.maximum(m, 1), np.ones(5))[2:-2]
     believed = sizes >= m[n * 3.0 ** (1 - m) <= criteria.FALSE_ISLETS * found].min(initial=k + 1)
@@ -29,9 +30,8 @@ def own_neighbours(lists: Ints) -> Ints:
 
 
 @kernel
-def _closed(lists: Ints, tags: Ints, least: int) -> Flags:
+def _find_closed(lists: Ints, tags: Ints, least: int, closed: Flags) -> None:
     """[i, m]: row i is in an islet of m rows. Sets are equal if their tags have equal sums."""
-    closed = np.zeros((len(lists), lists.shape[1] + 1), np.bool_)
     for i in range(len(lists)):
         nearest = lists[i, 0]
         mine, theirs = tags[i], tags[nearest]
@@ -40,8 +40,12 @@ def _closed(lists: Ints, tags: Ints, least: int) -> Flags:
             theirs += tags[lists[nearest, m - 2]]
             if mine == theirs and m >= least:
                 closed[i, m] = True
-                for j in lists[i, : m - 1]:
-                    closed[i, m] &= tags[j] + tags[lists[j, : m - 1]].sum() == mine
+                for slot in range(m - 1):
+                    j = lists[i, slot]
+                    summed = tags[j]
+                    for other in range(m - 1):
+                        summed += tags[lists[j, other]]
+                    closed[i, m] &= summed == mine
                 if closed[i, m]:  # an islet less a few outlying rows is no other islet
-                    closed[i, m - least + 1 : m] = False
-    return closed
+                    for fewer in range(m - least + 1, m):
+                        closed[i, fewer] = False

@@ -52,7 +52,9 @@ def merged_while_open(codes: Ints, found: Widths, openness: float) -> tuple[Ints
 
 def patches(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
     """Number the connected parts of each region."""
-    return _renumbered(_first_rows(graph.indptr, graph.indices, codes.astype(np.int32, copy=False)))
+    firsts = np.arange(len(codes), dtype=np.int32)
+    _find_firsts(graph.indptr, graph.indices, codes.astype(np.int32, copy=False), firsts)
+    return _renumbered(firsts)
 
 
 def _hosts(found: Widths, failed: Flags) -> Ints | None:
@@ -64,17 +66,17 @@ def _hosts(found: Widths, failed: Flags) -> Ints | None:
     if not len(guests := np.flatnonzero(failed & (border > 0))):
         return None
     guests = guests[np.argsort(found.inside[guests] / border[guests], kind="stable")]
-    return _join_in_turn(guests, heaviest(found.links), len(border))
+    hosts = np.arange(len(border), dtype=np.int32)
+    _join_in_turn(guests, heaviest(found.links), hosts, np.zeros(len(border), bool))
+    return hosts
 
 
 @kernel
-def _join_in_turn(guests: Ints, closest: Ints, count: int) -> Ints:
-    hosts, joined = np.arange(count, dtype=np.int32), np.zeros(count, np.bool_)
+def _join_in_turn(guests: Ints, closest: Ints, hosts: Ints, joined: Flags) -> None:
     for guest in guests:
         host = closest[guest]
         if not joined[guest] and hosts[host] == host:
             hosts[guest], joined[host] = host, True
-    return hosts
 
 
 def _renumbered(codes: Ints) -> Ints:
@@ -82,9 +84,8 @@ def _renumbered(codes: Ints) -> Ints:
 
 
 @kernel
-def _first_rows(starts: Ints, others: Ints, codes: Ints) -> Ints:
+def _find_firsts(starts: Ints, others: Ints, codes: Ints, parent: Ints) -> None:
     """For each row, the first row that links within its region lead to, by union-find."""
-    parent = np.arange(len(codes), dtype=np.int32)
     for i in range(len(codes)):
         mine = _root(parent, i)
         for j in others[starts[i] : starts[i + 1]]:
@@ -94,7 +95,6 @@ def _first_rows(starts: Ints, others: Ints, codes: Ints) -> Ints:
                 parent[j] = mine = min(mine, other)
     for i in range(len(codes)):
         parent[i] = parent[parent[i]]
-    return parent
 
 
 @inlined

@@ -5,7 +5,7 @@ clustering found it cheapest. `benchmarks/verdicts.py` measures how often the te
 """
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from tsnemble.judging import criteria
 from tsnemble.judging.borders.graph import NEIGHBOURS
@@ -35,7 +35,9 @@ def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
     # correction must not cost a rare type its border.
     shut = np.where(sizes < criteria.FEW_ROWS, criteria.SHUT_FOR_FEW, criteria.SHUT)
     most = np.where(borders <= shut * inside, criteria.FALSE_ISLETS, 1)
-    return np.where(sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * ndtr(-z), most))
+    return np.where(
+        sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * scipy.special.ndtr(-z), most)
+    )
 
 
 def _null_openness(inside: Doubles, sizes: Ints) -> Doubles:

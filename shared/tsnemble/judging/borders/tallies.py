@@ -3,21 +3,34 @@
 import numpy as np
 import scipy.sparse
 
-from tsnemble.numerics.arrays import Doubles, Flags, Ints
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints, kernel
 
 
 def links_between(
     graph: scipy.sparse.csr_array, codes: Ints, asked: Flags | None = None
 ) -> scipy.sparse.csr_array:
     """(G, G): the summed weight of the links from one group, or its `asked` rows, to another."""
-    n, count = len(codes), int(codes.max()) + 1
-    rows = np.arange(n) if asked is None else np.flatnonzero(asked)
+    count = int(codes.max()) + 1
+    rows = np.arange(len(codes)) if asked is None else np.flatnonzero(asked)
+    if count**2 <= graph.nnz // 8 and graph.dtype == np.float32:  # a full table is then quicker
+        arrays, table = (graph.indptr, graph.indices, graph.data), np.zeros((count, count))
+        _add_links(*arrays, codes.astype(np.int32, copy=False), rows, table)
+        return scipy.sparse.csr_array(table)
     some = graph if asked is None else graph[rows]
     members = (np.ones(len(rows)), (codes[rows], np.arange(len(rows))))
     to_groups = (some.data, codes[some.indices], some.indptr)
     return scipy.sparse.csr_array(members, (count, len(rows))) @ scipy.sparse.csr_array(
         to_groups, (len(rows), count)
     )
+
+
+@kernel
+def _add_links(
+    starts: Ints, others: Ints, weights: Floats, codes: Ints, rows: Ints, table: Doubles
+) -> None:
+    for i in rows:
+        for link in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            table[np.uint32(codes[i]), np.uint32(codes[np.uint32(others[link])])] += weights[link]
 
 
 def tally(rows: Ints, columns: Ints) -> scipy.sparse.csr_array:

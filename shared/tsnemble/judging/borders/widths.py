@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.judging.borders.tallies import links_between, off_diagonal
-from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
+from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints, inlined, kernel
 
 _SURVIVAL = 0.3  # the chance that the walk which measures depth takes another step
 _PASSES = 2
@@ -51,96 +51,135 @@ def territories(graph: scipy.sparse.csr_array, codes: Ints) -> Ints:
 
     Otherwise a few stray or mislabelled rows would open every border.
     """
-    moved = codes.astype(np.int32)
-    _settle(graph.indptr, graph.indices, graph.data, moved)
+    moved, room = codes.astype(np.int32), (np.zeros(codes.max() + 1), np.ones(len(codes), bool))
+    _settle(graph.indptr, graph.indices, graph.data, moved, *room)
     return moved
 
 
 def widths(graph: scipy.sparse.csr_array, codes: Ints) -> Widths:
     """Row i is in the region `codes[i]`. The regions' rows are removed from the border inwards."""
-    codes = codes.astype(np.int32, copy=False)
+    codes, n = codes.astype(np.int32, copy=False), len(codes)
     arrays, sizes = (graph.indptr, graph.indices, graph.data), np.bincount(codes)
-    degrees, outward = _degrees(*arrays, codes)
-    rows, nearness = _nearness_to_border(*arrays, codes, degrees, outward)
+    _degrees(*arrays, codes, degrees := np.empty(n), outward := np.empty(n))
+    links = off_diagonal(links_between(graph, codes, outward > 0))
+
+    nearness, reached = outward / np.maximum(degrees, 1e-300), outward > 0
+    rows = np.resize(first := np.flatnonzero(reached).astype(np.int32), n + 1)
+    rows = rows[: _walk(*arrays, codes, degrees, outward, nearness, reached, rows, len(first))]
     # Far from the border the nearness is 0, and rows stay in the order in which they were reached.
     rows = rows[np.argsort(-nearness[rows], kind="stable")]
-    links = off_diagonal(links_between(graph, codes, outward > 0))
-    inside = _typical_cuts(*arrays, codes, rows, links.sum(axis=1))
+    sums, squares = np.zeros((2, len(sizes)))
+    _sum_cuts(*arrays, codes.copy(), rows, links.sum(axis=1).astype(np.float64), sums, squares)
     degree = np.bincount(codes, degrees) / np.maximum(sizes, 1)
+    # The mean is weighted by the width itself, so that it speaks of a region's body.
+    inside = squares / np.maximum(sums, 1e-300)
     return Widths(sizes, degree, inside, links, int(np.diff(graph.indptr).min()))
 
 
+# The kernels index with unsigned integers, which spares numba's test for a negative index. They
+# multiply by a condition, since no branch on it could be predicted.
+
+
+@inlined
+def _links_of(starts: Ints, i: int) -> range:
+    return range(np.uint64(starts[i]), np.uint64(starts[i + 1]))
+
+
 @kernel
-def _settle(starts: Ints, others: Ints, weights: Floats, codes: Ints) -> None:
+def _settle(
+    starts: Ints, others: Ints, weights: Floats, codes: Ints, votes: Doubles, unsettled: Flags
+) -> None:
     """Each move lowers the weight of all crossing links, so the moves come to an end."""
-    votes, unsettled = np.zeros(codes.max() + 1), np.ones(len(codes), np.bool_)
-    while unsettled.any():
-        for i in np.flatnonzero(unsettled):
-            unsettled[i], best, near = False, codes[i], others[starts[i] : starts[i + 1]]
-            lead = 0.0
-            for link in range(starts[i], starts[i + 1]):
-                lead += weights[link] if codes[others[link]] == best else -weights[link]
+    due, count = np.empty(len(codes), np.int64), 1
+    while count:
+        count = 0
+        for i in range(len(codes)):
+            due[count] = i
+            count += unsettled[i]
+        for place in range(count):
+            i = due[place]
+            unsettled[i], best, lead = False, codes[i], 0.0
+            for link in _links_of(starts, i):
+                lead += weights[link] * (2 * (codes[np.uint32(others[link])] == best) - 1)
             if lead >= 0:
                 continue
-            for link in range(starts[i], starts[i + 1]):
+            for link in _links_of(starts, i):
                 votes[codes[others[link]]] += weights[link]
-            for j in near:
-                if votes[codes[j]] > votes[best]:
-                    best = codes[j]
-            for j in near:
+            for link in _links_of(starts, i):
+                if votes[codes[others[link]]] > votes[best]:
+                    best = codes[others[link]]
+            for link in _links_of(starts, i):
+                j = others[link]
                 votes[codes[j]] = 0
                 unsettled[j] |= best != codes[i] and codes[j] != best
             codes[i] = best
 
 
 @kernel
-def _degrees(starts: Ints, others: Ints, weights: Floats, codes: Ints) -> tuple[Doubles, Doubles]:
-    """The weight of each row's links, and of those that leave its region."""
-    degrees, outward = np.zeros(len(codes)), np.zeros(len(codes))
+def _degrees(
+    starts: Ints, others: Ints, weights: Floats, codes: Ints, degrees: Doubles, outward: Doubles
+) -> None:
+    """Write the weight of each row's links, and of those that leave its region."""
     for i in range(len(codes)):
-        for link in range(starts[i], starts[i + 1]):
-            degrees[i] += weights[link]
-            outward[i] += (codes[others[link]] != codes[i]) * weights[link]
-    return degrees, outward
+        whole, leaving, region = 0.0, 0.0, codes[i]
+        for link in _links_of(starts, i):
+            whole += weights[link]
+            leaving += (codes[np.uint32(others[link])] != region) * weights[link]
+        degrees[i], outward[i] = whole, leaving
 
 
 @kernel
-def _nearness_to_border(
-    starts: Ints, others: Ints, weights: Floats, codes: Ints, degrees: Doubles, outward: Doubles
-) -> tuple[Ints, Doubles]:
-    """The rows that a border leads to, and the chance that a short walk from each crosses one."""
-    reached, nearness = outward > 0, outward / np.maximum(degrees, 1e-300)
-    queue, end = np.empty(len(codes), np.int32), reached.sum()
-    queue[:end] = np.flatnonzero(reached)
+def _walk(
+    starts: Ints,
+    others: Ints,
+    weights: Floats,
+    codes: Ints,
+    degrees: Doubles,
+    outward: Doubles,
+    nearness: Doubles,
+    reached: Flags,
+    queue: Ints,
+    end: int,
+) -> int:
+    """Add to the `queue` of rows on a border those that they lead to, and return its new `end`.
+
+    `nearness` becomes the chance that a short walk from each crosses a border.
+    """
     for _ in range(_PASSES):
         head = 0
         while head < end:
             i, head, onward = queue[head], head + 1, 0.0
-            for link in range(starts[i], starts[i + 1]):
-                j = others[link]
-                onward += (codes[j] == codes[i]) * weights[link] * nearness[j]
-                if not reached[j]:
-                    reached[j], queue[end], end = True, j, end + 1
+            region, unseen = codes[i], False
+            for link in _links_of(starts, i):
+                j = np.uint32(others[link])
+                onward += (codes[j] == region) * weights[link] * nearness[j]
+                unseen |= not reached[j]
             nearness[i] = (outward[i] + _SURVIVAL * onward) / degrees[i]
-    return queue[:end], nearness
+            if unseen:
+                for link in _links_of(starts, i):
+                    j = np.uint32(others[link])
+                    queue[np.uint64(end)], end = j, end + (not reached[j])
+                    reached[j] = True
+    return end
 
 
 @kernel
-def _typical_cuts(
-    starts: Ints, others: Ints, weights: Floats, codes: Ints, rows: Ints, borders: Doubles
-) -> Doubles:
-    """The mean width between the removed rows and the rest, as `rows` are removed in turn.
-
-    The mean is weighted by the width itself, so that it speaks of a region's body.
-    """
-    left, cuts = codes.copy(), borders.copy()
-    sums, squares = np.zeros(len(cuts)), np.zeros(len(cuts))
-    for i in rows:
-        region, change = codes[i], 0.0
-        left[i] = -1
-        for link in range(starts[i], starts[i + 1]):
-            change += weights[link] if left[others[link]] == region else -weights[link]
+def _sum_cuts(
+    starts: Ints,
+    others: Ints,
+    weights: Floats,
+    left: Ints,
+    rows: Ints,
+    cuts: Doubles,
+    sums: Doubles,
+    squares: Doubles,
+) -> None:
+    """Sum the widths between the removed rows and those `left`, as `rows` are removed in turn."""
+    for place in range(len(rows)):
+        i = rows[place]
+        region, left[i], change = left[i], -1, 0.0
+        for link in _links_of(starts, i):
+            change += weights[link] * (2 * (left[np.uint32(others[link])] == region) - 1)
         cuts[region] += change
         sums[region] += cuts[region]
-        squares[region] += cuts[region] ** 2
-    return squares / np.maximum(sums, 1e-300)
+        squares[region] += cuts[region] * cuts[region]

@@ -41,6 +41,12 @@ class Calibrated:
     thinned: Directed
     costed: Directed | None
 
+    @classmethod
+    def joined(cls, parts: list["Calibrated"]) -> "Calibrated":
+        costed = [part.costed for part in parts if part.costed]
+        thinned = Directed.joined([part.thinned for part in parts])
+        return cls(thinned, Directed.joined(costed) if costed else None)
+
 
 @dataclass(frozen=True, eq=False)
 class Linking:
@@ -69,7 +75,7 @@ class Linking:
         rows, places = order[self.sampled[order]], np.zeros(len(order), np.int32)
         places[rows] = np.arange(n := len(rows))
         graphs = [part.thinned for part in parts], [part.costed for part in parts if part.costed]
-        joint, *unthinned = threads.map(symmetrise, [(x, places, n) for x in graphs if x])
+        joint, *unthinned = threads.map(symmetrise, [(x, places, n, 0.5 / n) for x in graphs if x])
         order = (np.cumsum(self.sampled) - 1)[rows]
         if not unthinned:
             return Affinities(joint, None, order, _entropy(joint.data))

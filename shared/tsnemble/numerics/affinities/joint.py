@@ -34,15 +34,15 @@ class Directed(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def symmetrise(parts: list[Directed], places: Ints, n: int) -> scipy.sparse.csr_array:
-    """P, in which the row that `parts` call i is number `places[i]` of `n`."""
+def symmetrise(parts: list[Directed], places: Ints, n: int, scale: float) -> scipy.sparse.csr_array:
+    """`scale` × (A + Aᵀ), in which the row that `parts` call i is number `places[i]` of `n`."""
     starts = np.zeros(n + 1, np.int64)
     for part in parts:
         _count(*part[:3], places, starts[1:])
     cursors = np.cumsum(starts, out=starts).copy()
     indices, data = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     for part in parts:
-        _copy_to_both_ends(*part, places, np.float32(1 / (2 * n)), cursors, indices, data)
+        _copy_to_both_ends(*part, places, np.float32(scale), cursors, indices, data)
     _add_up_twins(starts, indices, data, np.full(n, -1))
     for array in (indices, data):
         array.resize(starts[-1], refcheck=False)  # in place, so that there are never two

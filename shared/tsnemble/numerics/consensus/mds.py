@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from tsnemble.numerics.arrays import Doubles, Floats, Ints, summing_kernel
+from tsnemble.numerics.arrays import Doubles, Floats, summing_kernel
 from tsnemble.numerics.threads import Block, Threads
 
 _MOST_PASSES = 100
@@ -33,9 +33,6 @@ class Tiles:
     @property
     def n_rows(self) -> int:
         return self.blocks[-1][1]
-
-    def columns(self, chosen: Ints) -> "Tiles":
-        return Tiles(self.blocks, lambda *rows: self.read(*rows).take(chosen, axis=1))
 
     def map(self, work: Callable[[Floats, slice], Any], threads: Threads) -> Doubles:
         """`work(tile, its rows)` for every tile, stacked."""
@@ -78,29 +75,37 @@ def metric_mds(distances: Tiles, start: Doubles, threads: Threads) -> Doubles:
     return np.asarray(found.x.reshape(start.shape))
 
 
-def landmark_classical_mds(distances: Tiles, among: Floats, dims: int, threads: Threads) -> Doubles:
-    """Scale the landmarks by their distances `among` themselves, then triangulate every row."""
-    inverse = np.linalg.pinv(classical_mds(Tiles.of(among), dims, threads), rcond=1e-3).T
-    mean_squares = np.square(among, dtype=np.float64).mean(axis=0)
-    return distances.map(lambda tile, _: -0.5 * (np.square(tile) - mean_squares) @ inverse, threads)
+@dataclass(frozen=True)
+class Landmarks:
+    """A few rows, scaled by their distances among themselves. Any row is then placed by them."""
+
+    mean_squares: Floats
+    inverse: Floats  # of their classical layout
+    metric: Doubles  # their layout of least stress
+
+    @classmethod
+    def of(cls, among: Floats, dims: int, threads: Threads) -> "Landmarks":
+        classical = classical_mds(Tiles.of(among), dims, threads)
+        inverse = np.linalg.pinv(classical, rcond=1e-3).T.astype(np.float32)
+        metric = metric_mds(Tiles.of(among), classical, threads)
+        return cls(np.square(among).mean(axis=0), inverse, metric)
+
+    def triangulated(self, distances: Floats) -> Floats:
+        """Rows with these distances to the landmarks, in the classical layout."""
+        squares = np.square(distances)
+        squares -= self.mean_squares
+        return np.asarray(squares @ self.inverse / -2, np.float32)
 
 
-def landmark_metric_mds(
-    distances: Tiles, among: Floats, landmarks: Ints, start: Doubles, threads: Threads
-) -> Doubles:
-    """Minimise the landmarks' own stress, then each row's stress against them, by SMACOF."""
-    fixed = _by_axis(metric_mds(Tiles.of(among), start[landmarks], threads))
-
-    def place(tile: Floats, rows: slice) -> Floats:
-        y = _by_axis(start[rows])
-        for _ in range(_PLACING_STEPS):
-            y -= _stress(tile, y, fixed)[:, :3].T / len(landmarks)
-        return y[: start.shape[1]].T
-
-    return distances.map(place, threads)
+def settled(distances: Floats, start: Floats, landmarks: Doubles) -> Floats:
+    """Minimise each row's stress against the landmarks, by SMACOF from `start`."""
+    y, fixed = _by_axis(start), _by_axis(landmarks)
+    for _ in range(_PLACING_STEPS):
+        y -= _stress(distances, y, fixed)[:, :3].T / len(landmarks)
+    return y[: start.shape[1]].T
 
 
-def _by_axis(y: Doubles) -> Floats:
+def _by_axis(y: Doubles | Floats) -> Floats:
     axes = np.zeros((3, len(y)), np.float32)
     axes[: y.shape[1]] = y.T
     return axes

@@ -7,12 +7,14 @@ distances to a few leaves of a k-d tree, sixteen at a time, and moves a threshol
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tsnemble.numerics.arrays import Floats, Ints, Points, as_points, inlined, kernel
 from tsnemble.numerics.kdtree import KdTree
 from tsnemble.numerics.simd import (
     WIDTH,
     if_less,
+    less_bits,
     load,
     repeat,
     squared_norm,
@@ -32,10 +34,12 @@ BLOCK_ROWS = 2048
 class Nearby:
     """A map, ready for searching. `order` lists its rows with near ones together."""
 
-    def __init__(self, y: Floats) -> None:
-        self.order, *arrays = KdTree.of(y, _LEAF)
-        self._places = np.empty_like(self.order)
-        self._places[self.order] = np.arange(len(y))
+    def __init__(self, y: Floats, rows: Ints | None = None) -> None:
+        """With `rows`, only those are on it."""
+        order, *arrays = KdTree.of(y if rows is None else y.take(rows, axis=0), _LEAF)
+        self.order = order if rows is None else rows[order].astype(np.int32)
+        self._places = np.empty(len(y), np.int32)
+        self._places[self.order] = np.arange(len(order))
         self._tree = *map(as_points, arrays), self.order
 
     def around(self, rows: Ints, k: int | Ints) -> tuple[Ints, Floats]:
@@ -76,7 +80,7 @@ def _search(
 ) -> None:
     n_leaves = len(low) // 2
     squared, leaves = np.empty(len(points), np.float32), np.empty(n_leaves, np.int64)
-    waiting, kept = np.empty(64, np.int64), np.empty(found.shape[1] + 1, np.int64)
+    waiting, farthest = np.empty(64, np.int64), np.float32(0)
     for row in range(len(places)):
         place, k = np.int64(places[row]), counts[row]
         # The smallest branch with more than k points bounds how far the search must go.
@@ -87,28 +91,34 @@ def _search(
             leaves[slot] = node * seen - n_leaves + slot
         _measure(points, place, leaves, 0, seen, squared)
         squared[place - leaves[0] * _LEAF] = np.inf
-        bound = _TOUCHING
-        if _count_under(squared, seen, bound) < k:
-            bound = np.float32(2) * _corner_distance(points, place, low, high, node)
-            _, bound = _threshold(squared, seen, k, k + 6, bound)
-            measured = seen
-            seen = _more_leaves(points, place, low, high, node, bound, waiting, leaves, seen)
-            _measure(points, place, leaves, measured, seen, squared)
+        bound, own = _TOUCHING, seen
+        if _count_under(squared, own, bound) < k:
+            # The last row's reach is mostly a good guess. Failing that, this branch gives a bound.
+            bound = np.float32(1.3) * farthest
+            for guessing in (_count_under(squared, own, bound) < k, False):
+                if not guessing:
+                    bound = np.float32(2) * _corner_distance(points, place, low, high, node)
+                    _, bound = _threshold(squared, own, k, k + 6, bound)
+                seen = _more_leaves(points, place, low, high, node, bound, waiting, leaves, own)
+                _measure(points, place, leaves, own, seen, squared)
+                if _count_under(squared, seen, bound) >= k:
+                    break
         inside, bound = _threshold(squared, seen, k, k, bound)
 
-        count = 0
-        for slot in range(seen * _LEAF):
-            kept[count] = slot
-            count += squared[slot] < inside
-        slot = 0
-        while count < k:  # ties
-            kept[count] = slot
-            count, slot = count + (inside <= squared[slot] < bound), slot + 1
-        farthest = np.float32(0)
-        for column in range(k):
-            slot = kept[column]
-            found[row, column] = order[leaves[slot // _LEAF] * _LEAF + slot % _LEAF]
-            farthest = max(farthest, squared[slot])
+        count, farthest = np.uint64(0), np.float32(0)
+        for slot in range(seen):
+            first = slot * _LEAF
+            under = less_bits(load(squared, first), inside)
+            under |= less_bits(load(squared, first + WIDTH), inside) << WIDTH
+            while under:
+                lane, under = trailing_zeros(under), under & (under - 1)
+                found[row, count] = order[np.uint64(leaves[slot] * _LEAF + lane)]
+                farthest = max(farthest, squared[np.uint64(first + lane)])
+                count += np.uint64(1)
+        for slot in range(seen * _LEAF if count < k else 0):  # ties
+            if count < k and inside <= squared[slot] < bound:
+                found[row, count] = order[leaves[slot // _LEAF] * _LEAF + slot % _LEAF]
+                count, farthest = count + np.uint64(1), max(farthest, squared[slot])
         for column in range(k, found.shape[1]):
             found[row, column] = order[place]
         reach[row] = farthest

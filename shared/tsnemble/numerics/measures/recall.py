@@ -34,13 +34,16 @@ def _kept(neighbours: Ints, nearby: Nearby, rows: Ints, threads: Threads) -> Int
     return np.concatenate(threads.map(count, blocks(len(rows), BLOCK_ROWS)))
 
 
-@kernel
 def count_shared(left: Ints, right: Ints, n: int) -> Ints:
     """For each row, how many of the numbers (all under `n`) in `right` are also in `left`."""
-    marks, counts = np.zeros(n, np.int32), np.zeros(len(left), np.int32)
+    _count_shared(left, right, np.zeros(n, np.int32), counts := np.zeros(len(left), np.int32))
+    return counts
+
+
+@kernel
+def _count_shared(left: Ints, right: Ints, marks: Ints, counts: Ints) -> None:
     for i in range(len(left)):
         for j in left[i]:
             marks[j] = i + 1
         for j in right[i]:
             counts[i] += marks[j] == i + 1
-    return counts

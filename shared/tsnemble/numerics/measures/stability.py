@@ -5,8 +5,11 @@ by those others that count both it and the point, and agreement is the share of 
 """
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tsnemble.numerics.arrays import Doubles, Flags, Floats, Ints, inlined, kernel
@@ -30,43 +33,73 @@ class Overlap:
     by_repeat: Doubles  # (R,): over all points, and all pairs with this repeat in them
     by_kind: Doubles  # (2,): over all points, for pairs of one kind and for pairs of two
 
+    @classmethod
+    def of(cls, parts: list["Counts"]) -> "Overlap":
+        """`parts` cover all the rows."""
+        shares = np.empty((3, sum(len(part.rows) for part in parts)), np.float32)
+        for part in parts:
+            shares[:, part.rows] = part.shares
+        shared, possible = np.sum([part.totals for part in parts], axis=0)
+        sums = [np.array([x[2].sum(), (x[0] - x[2]).sum()]) for x in (shared, possible)]
+        with np.errstate(invalid="ignore"):
+            by_repeat, by_kind = shared[0] / possible[0], sums[0] / sums[1]
+        return cls(np.nan_to_num(shares[0]), shares[1:], by_repeat, by_kind)
+
+
+class Counts(NamedTuple):
+    """Of M rows."""
+
+    rows: Ints
+    shares: Floats  # (3, M): over all pairs, and those within each half
+    totals: Ints  # (2, 3, R): shared and possible; among all pairs, within a half, within a kind
+
+
+class Comparison:
+    """The repeats, ready to be compared. `counted` is (R, N), and `halves` and `kinds` are (R,).
+
+    Each neighbourhood covers as much of the map as `k` of all the rows would.
+    """
+
+    def __init__(
+        self, repeats: Floats, counted: Flags, halves: Ints, kinds: Ints, k: int, threads: Threads
+    ) -> None:
+        self._k, self._counted = max(1, round(k * float(counted.mean()))), counted
+        rows = [np.flatnonzero(flags) for flags in counted]
+        *self._maps, whole = threads.map(Nearby, [*zip(repeats, rows, strict=True), repeats[:1]])
+        others = ~np.eye(len(repeats), dtype=bool)
+        peers = np.stack([others, *(others & (x[:, None] == x) for x in (halves, kinds))], axis=1)
+        self._order, self._halves = whole.order, halves
+        self._bits = _as_bits(counted.T), _as_bits(peers)
+
+    def count(self, share: slice, threads: Threads) -> Counts:
+        """For a `share` of the rows that lie together in the first repeat."""
+        order, size = self._order[share], len(self._maps)
+        by_row = np.empty((2, 3, len(order)))  # (shared, possible) for all pairs and for each half
+
+        def count(start: int, stop: int) -> Ints:
+            rows, lists = order[start:stop], np.empty((size, stop - start, self._k), np.int32)
+            for r, present in enumerate(self._counted[:, rows]):
+                if present.any():
+                    lists[r, present] = self._maps[r].around(rows[present], self._k)[0]
+            counts = np.zeros((2, 3, size, len(rows)), np.int64)
+            _count_shared(rows, lists, *self._bits, np.zeros(len(self._order), np.uint64), counts)
+            by_row[:, 0, start:stop] = counts[:, 0].sum(axis=1)
+            for half in (0, 1):
+                by_row[:, 1 + half, start:stop] = counts[:, 1, self._halves == half].sum(axis=1)
+            return np.asarray(counts.sum(axis=-1))
+
+        block = max(64, BLOCK_ROWS * 5 // max(size, 10))
+        totals = np.sum(threads.map(count, blocks(len(order), block), reporting=True), axis=0)
+        with np.errstate(invalid="ignore"):
+            return Counts(order, (by_row[0] / by_row[1]).astype(np.float32), totals)
+
 
 def neighbour_overlap(
     repeats: Floats, counted: Flags, halves: Ints, kinds: Ints, k: int, threads: Threads
 ) -> Overlap:
-    """`counted` is (R, N), and `halves` and `kinds` are (R,).
-
-    Each neighbourhood covers as much of the map as `k` of all the rows would.
-    """
-    size, n, _ = repeats.shape
-    k = max(1, round(k * float(counted.mean())))
-    members = [np.flatnonzero(flags).astype(np.int32) for flags in counted]
-    maps = threads.map(lambda y, rows: Nearby(y[rows]), zip(repeats, members, strict=True))
-    others = ~np.eye(size, dtype=bool)
-    peers = np.stack([others, *(others & (x[:, None] == x) for x in (halves, kinds))], axis=1)
-    order, bits = Nearby(repeats[0]).order, (_as_bits(counted.T), _as_bits(peers))
-    places = np.cumsum(counted, axis=1, dtype=np.int32) - 1
-    by_row = np.empty((2, 3, n))  # (shared, possible) for all pairs and for each half
-
-    def count(start: int, stop: int) -> Ints:
-        rows, lists = order[start:stop], np.empty((size, stop - start, k), np.int32)
-        for r, present in enumerate(counted[:, rows]):
-            if present.any():
-                lists[r, present] = members[r][maps[r].around(places[r, rows[present]], k)[0]]
-        counts = _count_shared(rows, lists, *bits)
-        by_row[:, 0, rows] = counts[:, 0].sum(axis=1)
-        for half in (0, 1):
-            by_row[:, 1 + half, rows] = counts[:, 1, halves == half].sum(axis=1)
-        return np.asarray(counts.sum(axis=-1))
-
-    block = max(64, BLOCK_ROWS * 10 // max(size, 10))
-    shared, possible = np.sum(threads.map(count, blocks(n, block), reporting=True), axis=0)
-    sums = [np.array([x[2].sum(), (x[0] - x[2]).sum()]) for x in (shared, possible)]
-    with np.errstate(invalid="ignore"):
-        shares = (by_row[0] / by_row[1]).astype(np.float32)
-        return Overlap(
-            np.nan_to_num(shares[0]), shares[1:], shared[0] / possible[0], sums[0] / sums[1]
-        )
+    """Of all the rows at once. See `Comparison`."""
+    comparison = Comparison(repeats, counted, halves, kinds, k, threads)
+    return Overlap.of([comparison.count(slice(None), threads)])
 
 
 def _as_bits(flags: Flags) -> Bits:
@@ -76,29 +109,34 @@ def _as_bits(flags: Flags) -> Bits:
 
 
 @kernel
-def _count_shared(rows: Ints, lists: Ints, counted: Bits, peers: Bits) -> Ints:
+def _count_shared(
+    rows: Ints, lists: Ints, counted: Bits, peers: Bits, listed: Bits, counts: Ints
+) -> None:
     """For each set of `peers`, repeat and row: how often those peers have its neighbours, and how
     often they could. No two lists are compared, since a bit marks each repeat that has a row."""
-    counts = np.zeros((2, 3, len(lists), len(rows)), np.int64)
-    listed = np.zeros(len(counted), np.uint64)
-    for place, i in enumerate(rows):
+    size, _, k = lists.shape
+    theirs, chances = np.empty(k, np.uint64), np.empty(k, np.uint64)
+    for place in range(len(rows)):
+        i = rows[place]
         for word in range(counted.shape[1]):
-            in_word = range(64 * word, min(64 * word + 64, len(lists)))
+            in_word = range(64 * word, min(64 * word + 64, size))
             for r in in_word:
-                for j in lists[r, place] if _has(counted, i, r) else lists[r, place, :0]:
-                    listed[j] |= np.uint64(1) << np.uint64(r % 64)
-            for r in range(len(lists)):
+                for slot in range(k * _has(counted, i, r)):
+                    listed[np.uint32(lists[r, place, slot])] |= np.uint64(1) << np.uint64(r % 64)
+            for r in range(size):
+                for slot in range(k * _has(counted, i, r)):
+                    j = np.uint32(lists[r, place, slot])
+                    theirs[slot], chances[slot] = listed[j], counted[j, word]
                 for kind in range(3 * _has(counted, i, r)):
-                    theirs, shared, possible = peers[r, kind, word] & counted[i, word], 0, 0
-                    for j in lists[r, place]:
-                        shared += _bits_set(listed[j] & theirs)
-                        possible += _bits_set(counted[j, word] & theirs)
+                    wanted, shared, possible = peers[r, kind, word] & counted[i, word], 0, 0
+                    for slot in range(k):
+                        shared += _bits_set(theirs[slot] & wanted)
+                        possible += _bits_set(chances[slot] & wanted)
                     counts[0, kind, r, place] += shared
                     counts[1, kind, r, place] += possible
             for r in in_word:
-                for j in lists[r, place] if _has(counted, i, r) else lists[r, place, :0]:
-                    listed[j] = 0
-    return counts
+                for slot in range(k * _has(counted, i, r)):
+                    listed[np.uint32(lists[r, place, slot])] = 0
 
 
 @inlined
@@ -106,11 +144,7 @@ def _has(bits: Bits, row: int, repeat: int) -> int:
     return int(bits[row, repeat // 64] >> np.uint64(repeat % 64) & np.uint64(1))
 
 
-@inlined
-def _bits_set(word: np.uint64) -> int:
-    """LLVM knows this loop, and makes one instruction of it."""
-    count = 0
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
-    return count
+@intrinsic  # type: ignore[untyped-decorator]
+def _bits_set(_: Any, word: Any) -> Any:
+    """One instruction, which LLVM can also vectorise."""
+    return types.int64(word), lambda _context, builder, _types, values: builder.ctpop(values[0])

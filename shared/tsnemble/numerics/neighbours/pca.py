@@ -12,7 +12,7 @@ import scipy.linalg
 from tsnemble.dataset import Matrix
 from tsnemble.dataset.scales import far_rows
 from tsnemble.numerics.arrays import Doubles, Ints
-from tsnemble.numerics.threads import Block, Threads, blocks
+from tsnemble.numerics.threads import Block, Threads, blocks, blocks_holding
 
 _VALUES_PER_BLOCK = 2**19
 _SPARE_AXES = 10
@@ -114,4 +114,4 @@ def _scaled(rows: Matrix, scale: float) -> Matrix:
 
 
 def _blocks(features: Matrix, count: int) -> list[Block]:
-    return blocks(count, max(256, _VALUES_PER_BLOCK * features.shape[0] // max(features.size, 1)))
+    return blocks_holding(_VALUES_PER_BLOCK, count, features.size * count // features.shape[0], 256)

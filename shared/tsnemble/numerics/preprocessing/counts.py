@@ -17,7 +17,7 @@ import scipy.sparse
 from tsnemble.dataset import Matrix
 from tsnemble.errors import InputError
 from tsnemble.numerics.arrays import Doubles, Floats, Ints, kernel
-from tsnemble.numerics.threads import Block, Threads, blocks
+from tsnemble.numerics.threads import Block, Threads, blocks, blocks_holding
 from tsnemble.params import COUNTS_COMPONENTS, COUNTS_GENES
 
 _BINS = 20
@@ -85,9 +85,8 @@ class Counts:
 
 def _blocks(counts: Matrix) -> list[Block]:
     """The same for dense and sparse counts, so that both give the same sums."""
-    cells = counts.shape[0]
     entries = int(np.count_nonzero(counts)) if isinstance(counts, np.ndarray) else counts.nnz
-    return blocks(cells, max(1, _ENTRIES_PER_BLOCK * cells // max(entries, cells)))
+    return blocks_holding(_ENTRIES_PER_BLOCK, counts.shape[0], entries)
 
 
 def _entries(counts: Matrix, start: int, stop: int) -> tuple[Ints, Ints, Any]:

@@ -1,60 +1,51 @@
-"""The stages that check the maps against each other and against the data."""
+"""The stages that find the clusters and judge the groups, and their parts."""
 
-import numpy as np
-
+from tsnemble.dataset import Columns
 from tsnemble.dataset.names import columns_in
 from tsnemble.grouping import Grouping
-from tsnemble.judging.causes import halves_of
-from tsnemble.judging.clusters import find_clusters
-from tsnemble.judging.judge import Measured, judge_columns
+from tsnemble.judging.borders.graph import BorderGraph
+from tsnemble.judging.clusters import clusters_in
+from tsnemble.judging.evidence import InData, Look
+from tsnemble.judging.judge import Measured, judge_columns, judged_groupings
 from tsnemble.judging.markers import Features
-from tsnemble.numerics.arrays import Doubles
-from tsnemble.numerics.measures import layouts
-from tsnemble.numerics.measures.recall import faithfulness
-from tsnemble.numerics.measures.stability import neighbour_overlap, neighbours_compared
-from tsnemble.params import EnsembleParams
-from tsnemble.pipeline.stages.distances import scales
-from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
-from tsnemble.plan import counted_rows
+from tsnemble.pipeline.workspace import Context, Part, Stored, StoredSeries
 from tsnemble.store.run import Output
 
 
-def measures(context: Context, neighbours: Stored, repeats: StoredSeries, main: Stored) -> Output:
-    """What is known of each row, and of the ensemble as a whole. Labels play no part."""
-    params, threads, y = context.params, context.threads, main["map"]
-    arrays = {"faithfulness": faithfulness(neighbours["nearest"], y, threads)}
-    if not isinstance(params, EnsembleParams):
-        return Output(arrays)
-
-    maps, k = repeats.stacked("map"), neighbours_compared(len(y))
-    counted, perplexities = counted_rows(repeats.stacked("sampled")), _perplexities(context)
-    halves, higher = halves_of(perplexities), (perplexities > np.median(perplexities)).astype(int)
-    overlap = neighbour_overlap(maps, counted, halves, higher, k, threads)
-    turns = np.stack(threads.map(lambda repeat: layouts.turn_onto(repeat, y), zip(maps)))
-    distances, counted_pairs = layouts.pair_distances(maps, counted)
-    alike = layouts.correlations(distances, counted_pairs)
-    np.fill_diagonal(alike, 0)
-    scaled = distances * scales(params, repeats)[:, None]
-    between = np.ptp(overlap.by_half, axis=0).astype(np.float64)
-    between = between[~np.isnan(between)]
-    facts = {
-        "k": k,
-        "repeats": {
-            "neighbours": overlap.by_repeat.tolist(),
-            "layout": (alike.sum(axis=1) / (len(maps) - 1)).tolist(),
-        },
-        "halves_layout": layouts.between_halves(scaled, params.statistic),
-        "halves_stability": float(between.mean()) if len(between) else None,
-        "by_perplexity": None if np.isnan(overlap.by_kind).any() else overlap.by_kind.tolist(),
-    }
-    arrays |= {"stability": overlap.by_point, "wander": layouts.wander(maps, counted, turns)}
-    return Output({**arrays, "turns": turns}, facts)
+def borders(context: Context, neighbours: Stored) -> BorderGraph:
+    return BorderGraph.of(neighbours["nearest"], context.threads)
 
 
-def clusters(context: Context, neighbours: Stored) -> Output:
+def clusters(context: Context, borders: Part[BorderGraph]) -> Output:
     """The clusters in the data. Neither the labels nor the maps play a part."""
-    found = find_clusters(neighbours["nearest"], context.threads)
+    found = clusters_in(borders(), context.threads)
     return Output({"cluster_levels": found.levels, "between": found.between})
+
+
+def relations(
+    context: Context,
+    neighbours: Stored,
+    clusters: Stored,
+    labels: Stored | None,
+    borders: Part[BorderGraph],
+) -> list[InData]:
+    """What the data shows of each grouping."""
+    graph, nearest = borders(), neighbours["nearest"]
+    return [InData.of(x.codes, nearest, graph) for x in _groupings(labels, clusters)]
+
+
+def survey(
+    context: Context, neighbours: Stored, clusters: Stored, labels: Stored | None, repeat: Stored
+) -> list[Look]:
+    """What one repeat shows of each grouping."""
+    y, sampled, known = (
+        repeat["map"],
+        repeat["sampled"],
+        (neighbours["nearest"], clusters["cluster_levels"]),
+    )
+    return [
+        Look.at(y, sampled, x.codes, *known, context.threads) for x in _groupings(labels, clusters)
+    ]
 
 
 def verdicts(
@@ -66,23 +57,32 @@ def verdicts(
     comparison: Stored | None,
     clusters: Stored,
     labels: Stored | None,
+    relations: Part[list[InData]],
+    surveys: list[Part[list[Look]]],
     features: Features | None,
 ) -> Output:
     """The last task of a revision, so it also waits for the `summary`."""
     run = Measured(
         neighbours["nearest"],
         clusters["cluster_levels"],
-        repeats.stacked("map"),
-        repeats.stacked("sampled"),
-        _perplexities(context),
+        [repeat["map"] for repeat in repeats.outputs],
+        [repeat["sampled"] for repeat in repeats.outputs],
+        context.plan.perplexities,
         None if comparison is None else comparison["map"],
         measures,
         measures.facts,
     )
+    in_data, *looks = context.threads.map(lambda part: part(), zip([relations, *surveys]))
+    seen = list(zip(in_data, zip(*looks, strict=True), strict=True))
+    return judge_columns(*_columns(labels), run, features, context.threads, seen).as_output()
+
+
+def _columns(labels: Stored | None) -> tuple[Grouping, Columns]:
+    """How the first column of labels groups the rows, and all the columns."""
     columns = {} if labels is None else columns_in(labels, labels.facts["names"], "labels")
-    first = Grouping.of(next(iter(columns.values()), None))
-    return judge_columns(first, columns, run, features, context.threads).as_output()
+    return Grouping.of(next(iter(columns.values()), None)), columns
 
 
-def _perplexities(context: Context) -> Doubles:
-    return np.array([member.perplexity for member in context.plan.members])
+def _groupings(labels: Stored | None, clusters: Stored) -> list[Grouping]:
+    every = judged_groupings(*_columns(labels), clusters["cluster_levels"])
+    return [grouping for grouping in every.values() if grouping.names]

@@ -1,16 +1,30 @@
 """The stages that reduce the repeats to a distance matrix, and that to a layout."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from tsnemble.numerics.arrays import Doubles, Floats, Ints
+from tsnemble.numerics.arrays import Doubles, Floats
 from tsnemble.numerics.consensus import mds
 from tsnemble.numerics.consensus.median import reduce_distances
 from tsnemble.numerics.geometry import centred
+from tsnemble.numerics.threads import blocks
 from tsnemble.params import EnsembleParams, MapParams
 from tsnemble.pipeline import tiling
 from tsnemble.pipeline.distance_matrix import DistanceMatrix
-from tsnemble.pipeline.workspace import Context, Stored, StoredSeries
+from tsnemble.pipeline.shares import shares_of
+from tsnemble.pipeline.workspace import Context, Part, Stored, StoredSeries
 from tsnemble.store.run import Output
+
+_PLACED_AT_ONCE = 1024  # rows, whose distances stay in the cache
+
+
+class Placed(NamedTuple):
+    """Some rows among the landmarks, by each kind of MDS."""
+
+    classical: Floats
+    metric: Floats
 
 
 class _Median:
@@ -19,25 +33,45 @@ class _Median:
     def __init__(self, context: Context, repeats: StoredSeries) -> None:
         params = context.params
         assert isinstance(params, EnsembleParams)
-        self.full, self._statistic = params.consensus == "full", params.statistic
-        self._maps, self._scales = repeats.stacked("map"), scales(params, repeats)
+        self._statistic, self._scales = params.statistic, scales(params, repeats)
         rng, n = np.random.default_rng(params.random_state), context.n_rows
         self.landmarks = np.sort(rng.choice(n, min(n, tiling.N_LANDMARKS), replace=False))
+        self.of_landmarks = repeats.stacked("map", self.landmarks)
 
-    def between(self, rows: Ints | slice, columns: Ints | slice) -> Floats:
-        maps = self._maps
-        return reduce_distances(maps[:, rows], maps[:, columns], self._scales, self._statistic)
+    def between(self, rows: Floats, columns: Floats) -> Floats:
+        """Both are some rows in every repeat."""
+        return reduce_distances(rows, columns, self._scales, self._statistic)
 
     def among_landmarks(self) -> Floats:
-        return self.between(self.landmarks, self.landmarks)
+        return self.between(self.of_landmarks, self.of_landmarks)
+
+
+def placing(context: Context, repeats: StoredSeries) -> Placed:
+    """One share of the rows, by their distances to the landmarks, which are never stored."""
+    distances, threads, dims = (
+        _Median(context, repeats),
+        context.threads,
+        context.params.n_components,
+    )
+    landmarks = context.workspace.shared(
+        f"landmarks-{context.plan.size}",
+        lambda: mds.Landmarks.of(distances.among_landmarks(), dims, threads),
+    )
+    maps = repeats.stacked("map", shares_of(context.n_rows)[context.index])
+
+    def place(start: int, stop: int) -> tuple[Floats, Floats]:
+        tile = distances.between(maps[:, start:stop], distances.of_landmarks)
+        return (y := landmarks.triangulated(tile)), mds.settled(tile, y, landmarks.metric)
+
+    parts = threads.map(place, blocks(maps.shape[1], _PLACED_AT_ONCE), reporting=True)
+    return Placed(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def median(context: Context, repeats: StoredSeries, matrix: DistanceMatrix) -> Output:
-    distances = _Median(context, repeats)
-    columns = slice(None) if distances.full else distances.landmarks
+    distances, maps = _Median(context, repeats), repeats.stacked("map")
 
     def write_tile(start: int, stop: int) -> None:
-        matrix.write(start, distances.between(slice(start, stop), columns))
+        matrix.write(start, distances.between(maps[:, start:stop], maps))
 
     mine = matrix.tiling.tiles[context.index :: matrix.tiling.n_tasks]
     context.threads.map(write_tile, mine, reporting=True)
@@ -45,32 +79,38 @@ def median(context: Context, repeats: StoredSeries, matrix: DistanceMatrix) -> O
 
 
 def classical_mds(
-    context: Context, repeats: StoredSeries, tiles: StoredSeries, matrix: DistanceMatrix
+    context: Context,
+    shares: Sequence[Part[Placed]] = (),
+    tiles: StoredSeries | None = None,
+    matrix: DistanceMatrix | None = None,
 ) -> Output:
-    """`tiles` are the tasks that wrote `matrix`."""
-    distances, dims, threads = (
-        _Median(context, repeats),
-        context.params.n_components,
-        context.threads,
-    )
-    if distances.full:
-        y = mds.classical_mds(matrix.tiles, dims, threads)
-    else:
-        y = mds.landmark_classical_mds(matrix.tiles, distances.among_landmarks(), dims, threads)
+    """From the placed `shares`, or else from the `matrix` that the tasks `tiles` wrote."""
+    if matrix is None:
+        return Output({"map": centred(np.concatenate([share().classical for share in shares]))})
+    y = mds.classical_mds(matrix.tiles, context.params.n_components, context.threads)
     return Output({"map": centred(y)})
 
 
 def metric_mds(
-    context: Context, repeats: StoredSeries, start: Stored, matrix: DistanceMatrix
+    context: Context,
+    shares: Sequence[Part[Placed]] = (),
+    repeats: StoredSeries | None = None,
+    start: Stored | None = None,
+    matrix: DistanceMatrix | None = None,
 ) -> Output:
-    distances, threads, y = _Median(context, repeats), context.threads, start["map"].astype(float)
-    landmarks, among = distances.landmarks, distances.among_landmarks()
-    to_landmarks = matrix.tiles.columns(landmarks) if distances.full else matrix.tiles
-    y = mds.landmark_metric_mds(to_landmarks, among, landmarks, y, threads)
-    if distances.full:  # the landmarks' answer has spared half the passes over the matrix
-        y = mds.metric_mds(matrix.tiles, y, threads)
+    """From the placed `shares`, or else from the classical `start` and the `matrix`."""
+    if repeats is None or start is None or matrix is None:
+        return Output({"map": centred(np.concatenate([share().metric for share in shares]))})
+    distances, threads, y = _Median(context, repeats), context.threads, start["map"]
+    # The landmarks' answer spares half the passes over the matrix.
+    among, chosen = mds.Tiles.of(distances.among_landmarks()), distances.landmarks
+    fixed = mds.metric_mds(among, y[chosen].astype(float), threads)
+    near = matrix.tiles.map(
+        lambda tile, rows: mds.settled(tile.take(chosen, axis=1), y[rows], fixed), threads
+    )
+    found = mds.metric_mds(matrix.tiles, near.astype(float), threads)
     matrix.release()
-    return Output({"map": centred(y)})
+    return Output({"map": centred(found)})
 
 
 def scales(params: MapParams, repeats: StoredSeries) -> Doubles:
