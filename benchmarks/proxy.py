@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tests.service.cluster import Cluster
-from tests.service.proxy import nginx
+from tests.service.nginx import nginx
 from tsnemble import Client, EnsembleTSNE
 from tsnemble.errors import ServiceError
 

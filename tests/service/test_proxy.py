@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.service.conftest import LABELS, QUICK, X, assert_same_maps
-from tests.service.proxy import nginx
+from tests.service.nginx import nginx
 from tests.service.tools import tool
 from tsnemble import Client
 from tsnemble.errors import ServiceError

@@ -145,5 +145,6 @@ def test_a_made_token_goes_only_to_its_servers_address_and_follows_a_restart(hom
         with local_token.published(token, "http://127.0.0.1:8000"):
             assert sent_to("http://localhost:8000/v1/jobs") == ("127.0.0.1", f"Bearer {token}")
             assert sent_to("http://127.0.0.1:8001") == ("127.0.0.1", None)
+            assert sent_to("https://127.0.0.1:8000") == ("127.0.0.1", None)
             assert sent_to("http://[::1]:8000") == ("::1", None)
     assert sent_to("http://localhost:8000") == ("localhost", None)

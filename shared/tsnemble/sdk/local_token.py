@@ -45,5 +45,5 @@ def authorise(request: httpx.Request) -> httpx.Request:
 
 
 def _folder(url: httpx.URL) -> Path:
-    name = f"{url.host.replace(':', '_')}-{url.port or 80}"
+    name = f"{url.scheme}-{url.netloc.decode()}".replace(":", "-")
     return Path(click.get_app_dir("tsnemble", roaming=False), "servers", name)
