@@ -26,6 +26,6 @@ def add_docs(app: FastAPI) -> None:
             swagger_favicon_url="swagger/favicon.png",
         )
 
-    app.servers = [{"url": "."}]
+    app.servers = [{"url": ".", "description": "this server"}]
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.add_route("/docs", docs, include_in_schema=False)
