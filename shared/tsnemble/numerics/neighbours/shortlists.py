@@ -27,6 +27,12 @@ class Shortlists(NamedTuple):
         limits = np.where(np.arange(lanes) < queries, np.float32(np.inf), np.float32(-1))
         return cls(k, np.full((queries, 2 * k + 32), _EMPTY), np.zeros(queries, np.int64), limits)
 
+    @classmethod
+    def holding(cls, k: int, places: Ints, distances: Floats) -> "Shortlists":
+        """Finished lists of these candidates, in any order."""
+        entries = distances.view(np.int32).astype(np.int64) << 32 | places
+        return cls(k, entries, np.full(len(places), places.shape[1]), distances.max(axis=1))
+
     def nearest(self) -> tuple[Ints, Floats]:
         """The places of each query's k nearest, nearest first, and their distances."""
         self.entries.sort(axis=1)

@@ -1,24 +1,31 @@
 """Squared distances between rows of many columns, screened in 16-bit integers.
 
-A processor multiplies those four times as fast as it squares gaps in float32. Since
-|q − c|² = |q|² + |c|² − 2 q·c and the rounding of q·c is bounded, they rule out nearly every pair
-for certain. The rest are measured in float32, so the screen changes no result.
+Their products take a half or a quarter of the instructions that squaring gaps in float32 does.
+Since |q − c|² = |q|² + |c|² − 2 q·c and the rounding of q·c is bounded, they give a lower bound on
+each distance. Only the pairs with the lowest bounds are then measured in float32.
 """
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tsnemble.numerics.arrays import Floats, Ints, kernel, summing_kernel
-from tsnemble.numerics.neighbours.scan import by_column
+from tsnemble.numerics.neighbours.scan import by_column, scan
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
-from tsnemble.numerics.simd import WIDTH, _operation, less_bits, load, repeat, store, zeros_like
+from tsnemble.numerics.simd import (
+    WIDTH,
+    _operation,
+    if_less,
+    load,
+    padded,
+    repeat,
+    store,
+    zeros_like,
+)
 from tsnemble.numerics.simd_memory import prefetch
 
 _TILE = 60
-_GROUP = 2 * WIDTH
 _LENGTH = 32_000  # of a rounded row: its values fit 16 bits, and its products with others 32
 _SAFE = 0.9998  # leaves room for float32's own rounding
 _SHORTS, _INTS = ir.VectorType(ir.IntType(16), 2 * WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
@@ -26,16 +33,32 @@ _SHORTS, _INTS = ir.VectorType(ir.IntType(16), 2 * WIDTH), ir.VectorType(ir.IntT
 
 def wide_scan(queries: Floats, points: Floats, among: Ints, k: int) -> Shortlists:
     """Each query's `k` nearest of the `points` that are `among`."""
+    wanted = min(len(among), k + k // 4 + 4)
+    places, bounds = _screen(queries, points, among, wanted).nearest()
+    sums = _measure(queries, points, among, places)
+    # A pair that was passed by is at least as far apart as the last bound.
+    unsure = ~(np.partition(sums, k - 1)[:, k - 1] < bounds[:, -1]) & (wanted < len(among))
+    if unsure.any():
+        places[unsure] = scan(queries[unsure], points, among, wanted, "sqeuclidean").nearest()[0]
+        sums[unsure] = _measure(queries[unsure], points, among, places[unsure])
+    return Shortlists.holding(k, places, sums)
+
+
+def _screen(queries: Floats, points: Floats, among: Ints, k: int) -> Shortlists:
     count, width = queries.shape
-    lists = Shortlists.of(k, count, -(-count // _GROUP) * _GROUP)
+    lists = Shortlists.of(k, count, padded(count))
     rounded = np.zeros((max(count, _TILE), width + width % 2), np.int16)
     lengths, centre = np.zeros(len(lists.limits), np.float32), queries.mean(axis=0)
     _round(queries, np.arange(count, dtype=among.dtype), centre, rounded, lengths)
-    lanes = by_column(rounded[:count].view(np.float32), _GROUP)
-    _scan(
-        queries, lanes, lengths, points, among, centre, rounded, rounded.view("f4").ravel(), lists
-    )
+    lanes = by_column((pairs := rounded.view(np.float32))[:count], WIDTH)
+    _scan(lanes, lengths, points, among, centre, rounded, pairs.ravel(), lists)
     return lists
+
+
+def _measure(queries: Floats, points: Floats, among: Ints, places: Ints) -> Floats:
+    sums = np.empty(places.shape, np.float32)
+    _measure_pairs(queries, points, among.take(places, mode="clip"), sums)
+    return np.where(places < len(among), sums, np.float32(np.nan))  # or every sum overflowed
 
 
 @_operation()
@@ -64,6 +87,13 @@ def _squared_distance(left: Floats, right: Floats) -> np.float32:
 
 
 @kernel
+def _measure_pairs(queries: Floats, points: Floats, rows: Ints, sums: Floats) -> None:
+    for query in range(len(rows)):
+        for slot in range(rows.shape[1]):
+            sums[query, slot] = _squared_distance(queries[query], points[rows[query, slot]])
+
+
+@kernel
 def _round(points: Floats, rows: Ints, centre: Floats, rounded: Ints, lengths: Floats) -> None:
     """Each row's distance from `centre`, and its direction as a vector of `_LENGTH`."""
     for place in range(len(rows)):
@@ -76,7 +106,6 @@ def _round(points: Floats, rows: Ints, centre: Floats, rounded: Ints, lengths: F
 
 @kernel
 def _scan(
-    queries: Floats,
     lanes: Floats,
     own: Floats,
     points: Floats,
@@ -90,40 +119,27 @@ def _scan(
     pairs = rounded.shape[1] // 2
     # Of twice the cosine, since rounding moves a direction by at most ½ in each column.
     slack = np.float32(2.1 * np.sqrt(2 * pairs) / _LENGTH)
-    lengths, products = np.zeros(_TILE, np.float32), np.zeros(_TILE * _GROUP, np.float32)
-    sums = np.zeros(_TILE * WIDTH, np.float32)
+    lengths, bounds = np.zeros(_TILE, np.float32), np.zeros(_TILE * WIDTH, np.float32)
     for start in range(0, len(among), _TILE):
         stop = min(start + _TILE, len(among))
         _round(points, among[start:stop], centre, rounded, lengths)
-        for group in range(0, len(own), _GROUP):
-            for j in range(0, stop - start, 4):
-                for coming in among[stop + j : stop + j + 4 * (group == 0)]:
+        for first in range(0, len(own), WIDTH):
+            for j in range(0, stop - start, 6):  # as many as AVX2's registers can hold
+                for coming in among[stop + j : stop + j + 6 * (first == 0)]:
                     for column in range(0, 2 * pairs, WIDTH):
                         prefetch(points[coming], column)
-                a = b = c = d = e = f = g = h = zeros_like(tile)
+                a = b = c = d = e = f = zeros_like(tile)
                 for pair in range(pairs):
-                    at = group * pairs + pair * _GROUP
-                    low, high, at = load(lanes, at), load(lanes, at + WIDTH), j * pairs + pair
-                    value = repeat(tile, at)
-                    a, b = _add_products(a, low, value), _add_products(b, high, value)
-                    value = repeat(tile, at + pairs)
-                    c, d = _add_products(c, low, value), _add_products(d, high, value)
-                    value = repeat(tile, at + 2 * pairs)
-                    e, f = _add_products(e, low, value), _add_products(f, high, value)
-                    value = repeat(tile, at + 3 * pairs)
-                    g, h = _add_products(g, low, value), _add_products(h, high, value)
-                for step, total in enumerate((a, b, c, d, e, f, g, h)):
-                    store(products, j * _GROUP + step * WIDTH, _as_floats(total))
-            for first in range(group, group + _GROUP, WIDTH):
-                q, limits = load(own, first), load(lists.limits, first)
-                for j in range(stop - start):
-                    cosine = load(products, j * _GROUP + first - group) * _LENGTH**-2.0
-                    length = repeat(lengths, j)
-                    least = (q * q + length * length) * _SAFE - q * length * (2.0 * cosine + slack)
-                    store(sums, j * WIDTH, limits)
-                    near = less_bits(least, limits)
-                    while near:
-                        lane, near = trailing_zeros(near), near & (near - 1)
-                        candidate = points[among[start + j]]
-                        sums[j * WIDTH + lane] = _squared_distance(queries[first + lane], candidate)
-                sift(lists, sums, first, start, stop)
+                    queries, at = load(lanes, first * pairs + pair * WIDTH), j * pairs + pair
+                    a = _add_products(a, queries, repeat(tile, at))
+                    b = _add_products(b, queries, repeat(tile, at + pairs))
+                    c = _add_products(c, queries, repeat(tile, at + 2 * pairs))
+                    d = _add_products(d, queries, repeat(tile, at + 3 * pairs))
+                    e = _add_products(e, queries, repeat(tile, at + 4 * pairs))
+                    f = _add_products(f, queries, repeat(tile, at + 5 * pairs))
+                for step, total in enumerate((a, b, c, d, e, f)):
+                    q, length = load(own, first), repeat(lengths, j + step)
+                    most = q * length * (_as_floats(total) * (2 / _LENGTH**2) + slack)
+                    least = (q * q + length * length) * _SAFE - most
+                    store(bounds, (j + step) * WIDTH, if_less(least, 0.0, 0.0, least))
+            sift(lists, bounds, first, start, stop)
