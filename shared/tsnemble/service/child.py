@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing import forkserver
@@ -16,6 +16,9 @@ import psutil
 from tsnemble.errors import ServiceError, TsnembleError
 from tsnemble.service.logs import configure_logging, log
 
+# A fork server shares its libraries with its children, but its socket does not outlast a cleaning
+# of TMPDIR.
+_START_METHODS = ["spawn"] if os.name == "nt" else ["forkserver", "spawn"]
 _T = TypeVar("_T")
 
 
@@ -25,7 +28,7 @@ class ChildLost(ServiceError):
 
 def preload(*modules: str) -> None:
     """Start loading what every child will need. The caller itself loads none of it."""
-    if "forkserver" in multiprocessing.get_all_start_methods():
+    if "forkserver" in _START_METHODS:
         forkserver.set_forkserver_preload([__name__, *modules])
         forkserver.ensure_running()
 
@@ -36,7 +39,6 @@ class Children:
     def __init__(self) -> None:
         self._processes: dict[ProcessPoolExecutor, psutil.Process] = {}
         self._idle: list[ProcessPoolExecutor] = []  # the last one used has the warmest caches
-        self._lock = threading.Lock()
         self._closed = False
 
     def call(self, function: Callable[..., _T], *args: Any, timeout: float | None = None) -> _T:
@@ -61,20 +63,20 @@ class Children:
             self._end(pool)
 
     def _take(self) -> ProcessPoolExecutor:
-        with self._lock:
-            while self._idle:
-                process = self._processes.get(pool := self._idle.pop())
-                if process and process.is_running():
-                    return pool
-                self._end(pool)
-        # A fork server shares its libraries with its children. But Windows has none, and its
-        # socket is gone for good once TMPDIR has been cleaned.
-        for method in ("forkserver", "spawn"):
-            with suppress(ValueError, OSError, EOFError, BrokenExecutor):
-                pool = ProcessPoolExecutor(1, multiprocessing.get_context(method), _settle_in)
+        """The first that answers, so that no call is blamed for a process that died while idle."""
+        for pool in self._candidates():
+            with suppress(OSError, EOFError, RuntimeError, psutil.NoSuchProcess):
                 self._processes[pool] = psutil.Process(pool.submit(os.getpid).result())
                 return pool
+            self._end(pool)
         raise ServiceError("The server cannot start a process.")
+
+    def _candidates(self) -> Iterator[ProcessPoolExecutor]:
+        with suppress(IndexError):
+            while True:
+                yield self._idle.pop()
+        for method in _START_METHODS:
+            yield ProcessPoolExecutor(1, multiprocessing.get_context(method), _settle_in)
 
     def _end(self, pool: ProcessPoolExecutor) -> None:
         with suppress(KeyError):
