@@ -13,9 +13,10 @@ from tests.service.bench import Bench
 from tests.service.cluster import Cluster
 from tests.service.conftest import X, assert_problem
 from tsnemble.cli import tsnemble
-from tsnemble.errors import ConflictError, NotFoundError, QueueFullError, StoreError
+from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullError, StoreError
 from tsnemble.service import admission
 from tsnemble.service.datasets import delete_dataset
+from tsnemble.service.resources import need_of
 from tsnemble.store.records import new_id
 
 
@@ -79,6 +80,14 @@ def test_a_submit_that_the_store_fails_leaves_no_job(bench):
     with pytest.raises(StoreError):
         bench.submit(data, "key")
     assert not bench.store.active_jobs()
+
+
+def test_added_repeats_count_towards_a_jobs_memory(bench):
+    job = bench.job()
+    most = max(need_of(job, task, 0).memory for task in job.tasks)
+    settings = bench.settings.model_copy(update={"max_memory_bytes": most})
+    with pytest.raises(InputError, match="MAX_MEMORY_BYTES"):
+        admission.extend(bench.store, settings, job.id, 900, None)
 
 
 def test_a_dataset_outlasts_a_submit_that_was_first(bench):

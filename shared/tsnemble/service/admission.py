@@ -84,7 +84,8 @@ def extend(store: Catalogue, settings: Settings, id: str, count: int, key: str |
         if job.params.kind != "ensemble":
             raise ConflictError("This job is a single map, which has no repeats.")
         larger = job.params.model_copy(update={"n_repeats": job.run.plan.size + count})
-        _check_limits(store, settings, larger, job.rows)
+        data = job.run.shape, job.record.n_values, job.record.data_bytes
+        _check_limits(store, settings, larger, job.rows, limits.task_bytes(larger, *data, None))
         return {"members": members_for(larger, job.run.manifest)}
 
     return _revise(store, settings, id, key, f"{count} repeats", more_members)
@@ -180,7 +181,7 @@ def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapPa
 
 
 def _check_limits(
-    store: Catalogue, settings: Settings, params: MapParams, rows: int, memory: int = 0
+    store: Catalogue, settings: Settings, params: MapParams, rows: int, memory: int
 ) -> None:
     def check(setting: str, need: int, words: str, advice: str = "") -> None:
         if need > (limit := int(getattr(settings, setting))):
