@@ -62,7 +62,8 @@ def test_the_force_is_the_gradient_of_the_stress(dims):
 
 def test_only_the_order_of_the_distances_counts():
     points = np.random.default_rng(0).normal(size=(30, 2))
-    stress = Stress(Patches(np.arange(30), squareform(np.exp(pdist(points))), np.eye(30)))
+    each = np.arange(30)
+    stress = Stress(Patches(each, squareform(np.exp(pdist(points))), np.eye(30), each))
     assert stress.targets(by_axis(7 * points))[1] < 1e-9
     assert stress.targets(by_axis(points[::-1]))[1] > 0.2
     assert spearmanr(pdist(stress.best_arrangement(2)), pdist(points)).statistic > 0.995

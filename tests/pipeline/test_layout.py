@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
-from sklearn.datasets import make_swiss_roll
+from sklearn.datasets import load_digits, make_swiss_roll
 from sklearn.neighbors import kneighbors_graph
 
 from tests import oracles
@@ -127,3 +127,10 @@ def test_one_map_and_the_classic_schedule_stay_plain():
     assert TSNE(max_iter=1).fit(X).layout_weight_ == 0
     classic = EnsembleTSNE(n_repeats=2, schedule="classic", max_iter=1).fit(X)
     assert classic.result_.manifest["params"]["layout_weight"] == classic.layout_weight_ == 0
+
+
+def test_a_cluster_is_not_parted_at_its_neck():
+    """The fives are written in two ways, which few rows join."""
+    X, digit = load_digits(return_X_y=True)
+    result = EnsembleTSNE(n_repeats=4, random_state=0).fit(X, digit).result_
+    assert "torn" not in set(result.groups["verdict"])

@@ -102,4 +102,4 @@ def _of_sample(space: Space, sample: Ints, params: MapParams, threads: Threads) 
     )
     pilot = Pilot(patches, affinities, params.n_components, threads)
     weight = pilot.bearable_weight() if params.layout_weight == "auto" else params.layout_weight
-    return Layout(weight, patches, pilot.places(weight))
+    return Layout(weight, pilot.patches, pilot.places(weight))

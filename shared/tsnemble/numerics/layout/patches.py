@@ -4,16 +4,17 @@ Only distances are used, so that any metric and a precomputed matrix will do: th
 (Dhillon et al. 2004) on a sample, from which the patches then spread along the neighbour graph.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse
 
 from tsnemble.numerics.arrays import Doubles, Flags, Ints, kernel
 from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.threads import Threads, blocks
 
 _MOST_PATCHES, _FEWEST_PATCHES, _ROWS_PER_PATCH = 100, 20, 10
-_SMOOTHING = 24.0  # τ
+_SMOOTHING, _ISLAND_SMOOTHING = 24.0, 30.0
 _LLOYD_STEPS = 5
 _LINKS_PER_ROW = 20
 
@@ -23,6 +24,7 @@ class Patches:
     of_rows: Ints  # (N,); no patch is empty
     squared: Doubles  # (K, K): the mean squared distance between a row of one and of the other
     links: Doubles  # (K, K): the share of the neighbour graph's links that go from one to the other
+    islands: Ints  # (K,): patches with one number make up a small island, which moves as a whole
 
     @classmethod
     def of(cls, squared: Doubles, neighbours: Ints) -> "Patches":
@@ -30,12 +32,15 @@ class Patches:
         patches = _seeded(squared)
         for step in range(_LLOYD_STEPS + 1):
             patches = np.unique(patches, return_inverse=True)[1]
-            members = np.eye(patches.max() + 1)[:, patches] / np.bincount(patches)[:, None]
+            rows = np.arange(len(patches))
+            members = scipy.sparse.csr_array((1 / np.bincount(patches)[patches], (patches, rows)))
             to_rows = members @ squared
-            between = to_rows @ members.T
+            between = members @ to_rows.T
             if step < _LLOYD_STEPS:
                 patches = (to_rows - between.diagonal()[:, None] / 2).argmin(axis=0)
-        return cls(patches.astype(np.int32), between, _links(patches, neighbours))
+        return cls(
+            patches.astype(np.int32), between, _links(patches, neighbours), np.arange(len(between))
+        )
 
     def spread(self, sample: Ints, space: Space, neighbours: Ints, threads: Threads) -> "Patches":
         """These patches, which are of the rows `sample`, over all rows of the space."""
@@ -49,20 +54,24 @@ class Patches:
             patches[lost[start:stop]] = patches[nearest[:, 0]]
 
         threads.map(ask, blocks(len(lost), space.queries_at_once(len(sample))))
-        return Patches(patches, self.squared, _links(patches, neighbours))
+        return replace(self, of_rows=patches, links=_links(patches, neighbours))
 
     def among(self, sampled: Flags) -> "Patches":
         kept, of_rows = np.unique(self.of_rows[sampled], return_inverse=True)
         pairs = np.ix_(kept, kept)
-        return Patches(of_rows.astype(np.int32), self.squared[pairs], self.links[pairs])
+        return Patches(
+            of_rows.astype(np.int32), self.squared[pairs], self.links[pairs], self.islands[kept]
+        )
 
     @property
     def smoothing(self) -> Doubles:
-        """(M + τL)⁻¹ M, which averages over linked patches. M has their shares, and L is the
-        Laplacian of the links."""
-        links, masses = self.links + self.links.T, np.diag(self.shares)
-        laplacian = np.diag(links.sum(axis=1)) - links
-        return np.asarray(np.linalg.solve(masses + _SMOOTHING * laplacian, masses), np.float64)
+        """(M + L)⁻¹ M, which averages over patches that are linked or share an island. M has their
+        shares, and L is the Laplacian of those ties."""
+        shares, together = self.shares, self.islands[:, None] == self.islands
+        on_island = together * np.outer(shares, shares) / (together @ shares)
+        ties = _SMOOTHING * (self.links + self.links.T) + _ISLAND_SMOOTHING * on_island
+        system = np.diag(shares + ties.sum(axis=1)) - ties
+        return np.asarray(np.linalg.solve(system, np.diag(shares)), np.float64)
 
     @property
     def shares(self) -> Doubles:

@@ -5,13 +5,15 @@ t-SNE's own cost shows when. So the weight is found by trial, on small maps of a
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.spatial import KDTree
 
 from tsnemble.numerics.affinities.packed import PackedAffinities
-from tsnemble.numerics.arrays import Floats
+from tsnemble.numerics.arrays import Floats, Ints
 from tsnemble.numerics.layout.patches import Patches
 from tsnemble.numerics.layout.stress import Stress
 from tsnemble.numerics.layout.term import LayoutTerm
@@ -32,6 +34,8 @@ _SHORTER = 0.65  # links this much shorter than the sample's still bear what tho
 _DETOUR = 2.5
 _MOST_DETOURS = 0.02  # of all pairs; clustered data has under 0.005, and a Swiss roll 0.25
 _FIRM = 0.25  # of the links between a typical patch and its closest partner
+_GAP = 2.5  # between islands, in typical distances to the fifth nearest point
+_SMALL_ISLAND = 0.2  # of the rows; a larger one must bend for the layout to be true
 
 
 def is_rolled_up(patches: Patches) -> bool:
@@ -56,20 +60,36 @@ def relative_strength(whole: Patches, sample: Patches) -> float:
     return float(ours / (_SHORTER * theirs)) if 0 < ours < _SHORTER * theirs else 1.0
 
 
+def _small_islands(y: Floats, patches: Patches) -> Ints:
+    """A number for each patch, shared by those that make up a small island of the plain map `y`.
+
+    The term would part such an island at its thinnest neck, at too little cost to be noticed.
+    """
+    tree, count = KDTree(y), len(patches.shares)
+    gap = _GAP * np.median(tree.query(y, [min(6, len(y))])[0])
+    of_rows = connected_components(
+        tree.sparse_distance_matrix(tree, gap, output_type="coo_matrix")
+    )[1]
+    islands = np.array([np.bincount(of_rows[patches.of_rows == a]).argmax() for a in range(count)])
+    small = np.bincount(islands, patches.shares)[islands] < _SMALL_ISLAND
+    return np.where(small, count + islands, np.arange(count))
+
+
 class Pilot:
     """Small maps of a sample, which start from its patches' arrangement of least stress."""
 
     def __init__(
         self, patches: Patches, affinities: PackedAffinities, dims: int, threads: Threads
     ) -> None:
-        self._patches, self._affinities, self._threads = patches, affinities, threads
-        # Smoothed, so that the parts of one cluster start together.
-        self._start = patches.smoothing @ Stress(patches).best_arrangement(dims)
+        self.patches, self._affinities, self._threads = patches, affinities, threads
+        self._arrangement = Stress(patches).best_arrangement(dims)
         self._maps: dict[float, list[tuple[float, Floats]]] = defaultdict(list)
+        self._map(0)
+        self.patches = replace(patches, islands=_small_islands(self._maps[0][0][1], patches))
 
     def bearable_weight(self) -> float:
-        """Map the sample with no term and with the full weight, and see what that costs."""
-        plain = self._map(0)
+        """Map the sample with the full weight, and see what that costs."""
+        plain = self._maps[0][0][0]
         allowed, rise = _BUDGET * max(plain, _LOW_COST), np.inf
         for _ in range(_TRIES):
             if (rise := min(rise, self._map(_FULL_WEIGHT) - plain)) <= allowed:
@@ -80,17 +100,16 @@ class Pilot:
         """The patches' centres, (K, d), on the best map at this weight."""
         if not self._maps[weight]:
             self._map(weight)
-        y, of_rows = min(self._maps[weight], key=lambda trial: trial[0])[1], self._patches.of_rows
+        y, of_rows = min(self._maps[weight], key=lambda trial: trial[0])[1], self.patches.of_rows
         sums = np.column_stack([np.bincount(of_rows, axis) for axis in y.T])
         return np.asarray(sums / np.bincount(of_rows)[:, None], np.float32)
 
     def _map(self, weight: float) -> float:
         """Make one more, and return its cost."""
         affinities, threads, made = self._affinities, self._threads, self._maps[weight]
-        start = scattered_start(
-            self._start[self._patches.of_rows], np.random.default_rng(len(made))
-        )
-        term = LayoutTerm(self._patches, weight, affinities.order) if weight else None
+        places = self.patches.smoothing @ self._arrangement  # so that a cluster starts in one piece
+        start = scattered_start(places[self.patches.of_rows], np.random.default_rng(len(made)))
+        term = LayoutTerm(self.patches, weight, affinities.order) if weight else None
         y = descend(affinities, start, pilot_schedule(), threads, term).embedding
         made.append((cost_at_best_scale(affinities, y, 1.0, threads), y))
         return made[-1][0]
