@@ -27,6 +27,9 @@ _LEAF = 8
 # A branch is opened if its radius is over this share of its distance. In 3-D, more errors cancel.
 _ANGLE = {2: 0.5, 3: 0.58}
 _CORE = 0.1  # t-SNE's kernel is nearly flat up to this squared distance, so less is never opened
+# Under exaggeration, points shake about in tight clumps, so branches blur at once and would all be
+# opened. Their repulsion is then too weak for its errors to matter.
+_ROUGH_ANGLE, _ROUGH_CORE = 0.9, 1.0
 _USES = 10  # then the points are sorted afresh; till then, the branches just follow them
 
 # Each branch's centre, spread and mass, and the squared distance within which it is opened.
@@ -36,7 +39,7 @@ Branches = tuple[Points, Points, Floats, Floats]
 class BarnesHut:
     """A tree over a map. It is right for any later map, and quick as long as it `suits`."""
 
-    def __init__(self, y: Floats, alpha: float) -> None:
+    def __init__(self, y: Floats, alpha: float, rough: bool = False) -> None:
         tree = KdTree.of(y, _LEAF)
         nodes, self._order = len(tree.low), tree.order
         self._sorted = as_points(np.empty((padded(len(y)), y.shape[1]), np.float32))
@@ -45,6 +48,8 @@ class BarnesHut:
             *np.empty((2, nodes), np.float32),
         )
         self._alpha, self._uses = float(alpha), 0
+        angle, core = (_ROUGH_ANGLE, _ROUGH_CORE) if rough else (_ANGLE[y.shape[1]], _CORE)
+        self._opening = angle, core / max(alpha, 1)
 
     def suits(self, y: Floats, alpha: float) -> bool:
         return alpha == self._alpha and self._uses < _USES
@@ -53,7 +58,7 @@ class BarnesHut:
         """Write each point's push and return Z."""
         self._uses += 1
         tree, alpha = (self._order, self._sorted, self._branches), self._alpha
-        _follow(as_points(y), *tree, _ANGLE[y.shape[1]], _CORE / max(alpha, 1))
+        _follow(as_points(y), *tree, *self._opening)
         sums, series = np.empty(len(self._sorted) // WIDTH), series_for(alpha, np.inf)
         threads.map(
             lambda *groups: _walk(*tree, alpha, series, *groups, as_points(push), sums),

@@ -19,7 +19,7 @@ from tsnemble.numerics.optimiser.steps import Stepper
 from tsnemble.numerics.threads import Threads
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
-_ROUGH_ABOVE = 2.5  # under this much exaggeration, no cluster has an inner order yet
+_ROUGH_LINKS_ABOVE, _ROUGH_REPULSION_ABOVE = 2.5, 1.5  # of exaggeration, which blurs all detail
 _HIGHEST_USUAL_RATE = 1_000
 _LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
@@ -91,10 +91,11 @@ def _descend(
         threads.watch(index / len(schedule))
         if schedule.rate is None and exaggeration > 1 and index % 5 == 0:
             _hold_open(y[:n], stepper)
-        links, parts = rough if exaggeration > _ROUGH_ABOVE and not schedule.rate else fine
+        leeway = 1 if schedule.rate else exaggeration  # the plain steps stay as published
+        links, parts = rough if leeway > _ROUGH_LINKS_ABOVE else fine
         pull = partial(attract, links, y, alpha, stepper.pull, stepper.stiffness)
         with threads.alongside(pull, parts):
-            z = repel(y, alpha, stepper.push)
+            z = repel(y, alpha, stepper.push, rough=leeway > _ROUGH_REPULSION_ABOVE)
         if term:
             term(y, stepper.pull, stepper.stiffness)
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
