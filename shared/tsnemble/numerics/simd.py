@@ -201,6 +201,15 @@ def load_high_bits(e: _Emitter, words: Any, start: Any, bits: Any) -> Any:
     return [e.builder.sitofp(e.builder.lshr(vector, e.splat(e.builder.trunc(bits, _INT))), _FLOATS)]
 
 
+@_operation(types.none)
+def prefetch(e: _Emitter, array: Any, index: Any) -> None:
+    """Start on bringing `array[index]` into the cache. The index may lie outside the array."""
+    address = e.address(array, index, ir.IntType(8))
+    signature = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(e.builder.module, signature, "llvm.prefetch.p0")
+    e.builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, to keep, as data
+
+
 @_operation()
 def load_square(e: _Emitter, array: Any, corner: Any, stride: Any) -> Any:
     """Four rows of four numbers, `stride` apart, from `corner` on."""

@@ -10,6 +10,7 @@ from tsnemble.numerics.simd import (
     gather,
     load,
     load_high_bits,
+    prefetch,
     repeat,
     squared_norm,
     store,
@@ -17,6 +18,8 @@ from tsnemble.numerics.simd import (
     zeros_like,
 )
 from tsnemble.numerics.threads import Threads
+
+_AHEAD = 64 * WIDTH  # links; the gathers keep the processor from reading ahead by itself
 
 
 def attract(
@@ -59,6 +62,7 @@ def _attract(
         for column, slot in enumerate(range(starts[index], starts[index + 1], WIDTH)):
             gap = here - (repeat(y, column) if dense else gather(y, words, slot, bits))
             root = load_high_bits(words, slot, bits)
+            prefetch(words, slot + _AHEAD)
             spring = root * root / (1.0 + alpha * squared_norm(gap))
             force += spring * gap
             springs += spring
