@@ -116,4 +116,4 @@ def as_points(coordinates: Floats) -> Points:
 
     So one kernel serves maps of every dimension, with its loops over axes unrolled.
     """
-    return coordinates.view(_POINT[coordinates.shape[-1]])[..., 0]
+    return np.frombuffer(coordinates, _POINT[coordinates.shape[-1]]).reshape(coordinates.shape[:-1])

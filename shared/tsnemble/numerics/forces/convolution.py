@@ -1,5 +1,7 @@
 """Charges on a grid, convolved by FFT with a kernel that is even along both axes."""
 
+from functools import cache
+
 import numpy as np
 import scipy
 
@@ -64,6 +66,7 @@ class Convolution:
         return potential
 
 
+@cache
 def _sharpening(period: int) -> Floats:
     """Undoes the blur of spreading and reading back, on average that of a spline of degree 7."""
     angles = np.outer(np.arange(period // 2 + 1), np.arange(4) * 2 * np.pi / period)

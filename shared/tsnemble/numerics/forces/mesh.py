@@ -10,6 +10,7 @@ the kernel with its peak capped, and `NearPairs` adds the rest. So the work foll
 of points, not the map's size.
 """
 
+import math
 from functools import partial
 from typing import Self
 
@@ -40,18 +41,19 @@ class Mesh:
     def within(cls, budget: float, y: Floats, alpha: float) -> Self | None:
         """The cheapest mesh for this map, unless it costs more than `budget` near pairs."""
         origin, size, _ = _frame(y)
-        finest = min(_RESOLVED / np.sqrt(max(alpha, 1)), size.max() / _FEWEST_NODES)
+        (height, width), points = size.tolist(), as_points(y)
+        spacing = max(height, width) / _FEWEST_NODES
+        finest = min(_RESOLVED / math.sqrt(max(alpha, 1)), spacing)
 
         def grid_cost(spacing: float) -> float:
-            return float(_NODE_COST * np.prod(size / spacing + 5))
+            return float(_NODE_COST * (height / spacing + 5) * (width / spacing + 5))
 
         best = grid_cost(finest), finest, 0.0
-        spacing = size.max() / _FEWEST_NODES
         while spacing > finest and grid_cost(spacing) < min(budget, best[0]):
             cutoff = _CUTOFF * spacing
             if grid_cost(spacing) > 8 * len(y):  # on coarser grids the near pairs would dominate
-                cells = (size / cutoff).astype(np.int64) + 1
-                pairs = 9 * crowding(as_points(y), origin, np.float32(1 / cutoff), *cells)
+                cells = int(height / cutoff) + 1, int(width / cutoff) + 1
+                pairs = 9 * crowding(points, origin, np.float32(1 / cutoff), *cells)
                 near_cost = pairs * (1 if alpha <= 1 else _POWER_COST) + _POINT_COST * len(y)
                 best = min(best, (grid_cost(spacing) + near_cost, spacing, cutoff))
             spacing /= 1.2

@@ -23,13 +23,14 @@ class Stress:
     def __init__(self, patches: Patches) -> None:
         self.shares = patches.shares.astype(np.float32)
         self._weights = squareform(np.outer(patches.shares, patches.shares), checks=False)
-        self._ranks = self._quantiles(squareform(patches.squared, checks=False))[1]
+        self._order, self._ranks = self._quantiles(squareform(patches.squared, checks=False))
 
     def targets(self, centres: Floats) -> tuple[Floats, float]:
         """For `centres`, (3, K): the targets in units of the map's radius, and the stress."""
         distances, weights = pdist(centres.T) + 1e-30, self._weights
         order, quantiles = self._quantiles(distances)
-        targets, squares = np.interp(self._ranks, quantiles[order], distances[order]), distances**2
+        targets, squares = np.empty_like(distances), distances**2
+        targets[self._order] = np.interp(self._ranks, quantiles, distances[order])
         targets *= (weights @ squares) / (weights @ (distances * targets))  # no push on the size
         stress = weights @ np.square(distances - targets) / (weights @ squares)
         return squareform((targets / np.sqrt(weights @ squares)).astype(np.float32)), float(stress)
@@ -38,7 +39,7 @@ class Stress:
         """The places of the patches, (K, dims), with the least stress from several starts."""
         rng, count = np.random.default_rng(0), len(self.shares)
         # Until there is an arrangement to take distances from, they are about those in a disc.
-        in_a_disc = squareform(2 * np.sqrt(self._ranks).astype(np.float32))
+        in_a_disc = squareform(2 * np.sqrt(self._ranks[self._order.argsort()], dtype=np.float32))
         found = []
         for _ in range(_STARTS):
             centres, targets = np.zeros((3, count), np.float32), in_a_disc
@@ -52,10 +53,8 @@ class Stress:
 
     def _quantiles(self, distances: Doubles) -> tuple[Ints, Doubles]:
         """The pairs in rising order, and the share of the pairs of rows that come before each."""
-        order, quantiles = distances.argsort(), np.empty(len(distances))
-        weights = self._weights[order]
-        quantiles[order] = (weights.cumsum() - weights / 2) / weights.sum()
-        return order, quantiles
+        weights = self._weights[order := distances.argsort()]
+        return order, (weights.cumsum() - weights / 2) / weights.sum()
 
 
 @summing_kernel
