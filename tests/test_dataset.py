@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
 from tsnemble.dataset import UNLABELLED, as_dataset, as_matrix
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 
 X = np.random.default_rng(0).integers(0, 250, (12, 4)).astype(float)
@@ -223,3 +224,10 @@ def test_labels_with_an_index_are_matched_by_id():
         as_dataset(frame, shuffled.a.drop("r4"))
     with pytest.raises(InputError, match="in different orders"):
         as_dataset(pd.DataFrame(X)[::-1], in_order)
+
+
+def test_counts_may_have_been_through_a_logarithm():
+    counts = np.arange(1000.0).reshape(-1, 10)
+    assert are_counts(np.expm1(np.log1p(counts)))
+    assert are_counts(counts.astype(np.uint8))
+    assert not any(map(are_counts, [counts + 1e-6, counts - 1, counts * 1e-25]))

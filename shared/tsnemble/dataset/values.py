@@ -11,12 +11,12 @@ _LARGEST_TRANSFORMED = 16  # arcsinh, log and logicle values stay under this
 
 
 def are_counts(matrix: Any) -> bool:
-    """Whether every value is a whole number from 0."""
+    """Whether every value is a whole number from 0, but for the rounding of an undone logarithm."""
     values = matrix.ravel("K") if isinstance(matrix, np.ndarray) else matrix.data
     if values.dtype.kind not in "iuf":
         return False
     parts = (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
-    return all((np.floor(abs(part)) == part).all() for part in parts)
+    return all((abs(np.rint(part) - part) <= 1e-12 * part).all() for part in parts)
 
 
 class LogNormalised:

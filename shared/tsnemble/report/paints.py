@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from tsnemble.dataset import as_text
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.report.colourings import Colouring, Groups, Scale
 from tsnemble.report.colours import NO_COLOUR, PALETTE, RAMP, Styles
@@ -120,7 +121,7 @@ def _of_scale(scale: Scale, palette: Palette, sample: Sample) -> Paint:
 def _ticks(norm: AsinhNorm, values: NDArray[Any]) -> list[float]:
     """Its own pile up round zero. Counts get whole ones."""
     ticks = norm.inverse(np.linspace(0.05, 0.95, 5))
-    if not np.nansum(values % 1):
+    if are_counts(abs(values[~np.isnan(values)])):
         ticks = np.round(ticks) + 0.0  # without a negative zero
     return sorted({float(f"{x:.2g}") for x in ticks})
 
