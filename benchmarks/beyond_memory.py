@@ -63,6 +63,8 @@ def main(kind, folder):
             for _ in range(50):
                 peak = max([peak, *map(anonymous_bytes, processes)])
                 time.sleep(0.02)
+        for task in cluster.logged("task", job=job.id, outcome="error"):
+            print(f"{task['task']}: {task['error']}")
         result, size = job.result(), cluster.store.datasets.read(upload.id).n_bytes
         again = [task for task in cluster.logged("task", job=job.id) if task["attempt"]]
     points, types = result.embedding, np.arange(upload.rows) % TYPES

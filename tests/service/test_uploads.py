@@ -134,9 +134,9 @@ def test_a_job_or_a_deletion_gives_way(store, monkeypatch, looks_before_the_job)
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize("block_bytes", [48 * 40, 48 * 50])
-def test_a_large_matrix_is_mapped_and_verified(store, monkeypatch, form, block_bytes):
-    monkeypatch.setattr(datasets, "_BLOCK_BYTES", block_bytes)
+def test_a_large_matrix_is_mapped_and_verified(store, monkeypatch, form):
+    monkeypatch.setattr(datasets, "_MOST_HELD_BYTES", 2000)
+    monkeypatch.setattr("tsnemble.store.folder._CHUNK_BYTES", 900)
     upload, _ = stored(store, form(X))
     features = upload.features
     np.testing.assert_array_equal(features @ np.eye(6), X)

@@ -7,6 +7,7 @@ Beside its arrays in data/<id>/, a dataset may have three small objects:
     key         the name of the record of the Idempotency-Key that it was uploaded with
 """
 
+import json
 import math
 from contextlib import suppress
 from pathlib import PureWindowsPath
@@ -25,7 +26,7 @@ from tsnemble.service.catalogue import Catalogue
 
 CSR = ("data", "indices", "indptr")
 USED, DELETING, KEY = "used", "deleting", "key"
-_BLOCK_BYTES = 2**26  # an array that is larger is not held in memory
+_MOST_HELD_BYTES = 2**26  # of one array
 
 
 class Upload:
@@ -85,8 +86,8 @@ class Upload:
 
     @property
     def resident_bytes(self) -> int:
-        """The memory that `features` takes: a block each for its values and indices, at most."""
-        return min(self.info.n_bytes, 2 * _BLOCK_BYTES)
+        """The memory that `features` takes. A sparse matrix has two large arrays."""
+        return min(self.info.n_bytes, 2 * _MOST_HELD_BYTES)
 
     def claim(self) -> None:
         """Keep the dataset for a job whose record has been written, or raise if it is too late.
@@ -108,25 +109,22 @@ class Upload:
         return scipy.sparse.csr_array(tuple(self._mapped(prefix + part) for part in CSR), shape)
 
     def _mapped(self, name: str) -> NDArray[Any]:
-        """A large array goes block by block into a scratch file, which is then memory-mapped.
+        """A large array goes chunk by chunk into a scratch file, which is then memory-mapped.
 
         The system can drop its pages when memory is short, and frees the file with the last view.
         """
-        like = self._array(name, slice(0))
-        step = max(1, _BLOCK_BYTES // (like.itemsize * math.prod(like.shape[1:])))
-        if len(block := self._array(name, slice(step))) < step:
-            return block
+        dtype = self._array(name, slice(0)).dtype  # this also finds the array's metadata sound
+        metadata = json.loads((self._store.data / self.info.id / name).read("zarr.json") or "{}")
+        if dtype.itemsize * math.prod(shape := metadata.get("shape", ())) <= _MOST_HELD_BYTES:
+            return self._array(name)
+        step = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
         try:
             with TemporaryFile(prefix="tsnemble-") as scratch:
-                rows = 0
-                while len(block):
-                    scratch.write(block.data)  # through the map, a full disk would be a crash
-                    rows += len(block)
-                    del block
-                    block = self._array(name, slice(rows, rows + step))
+                for start in range(0, shape[0], step):  # through the map, a full disk would crash
+                    scratch.write(self._array(name, slice(start, start + step)).data)
                 scratch.flush()
                 # Writable, since numba compiles a kernel anew for a read-only array.
-                return np.asarray(np.memmap(scratch, like.dtype, shape=(rows, *like.shape[1:])))
+                return np.asarray(np.memmap(scratch, dtype, shape=tuple(shape)))
         except OSError as error:
             raise StoreError(f"The data cannot be copied to TMPDIR: {error}.") from error
 
