@@ -16,6 +16,7 @@ from tsnemble.numerics.simd import (
     store,
     zeros_like,
 )
+from tsnemble.numerics.simd_memory import aligned_zeros
 from tsnemble.numerics.threads import blocks
 
 _RUN = 4 * WIDTH  # pairs that go through the sorting network together
@@ -33,17 +34,21 @@ def reduce_distances(rows: Floats, columns: Floats, scales: Doubles, statistic: 
     network, kept = (_network(repeats), middle) if statistic == "median" else ([], range(repeats))
     tile = np.empty((rows.shape[1], n), np.float32)
     rule = np.square(scales).astype(np.float32), np.array(network, np.int64).reshape(-1, 2)
+    values = aligned_zeros(repeats * _RUN)
     points = as_points(np.ascontiguousarray(rows))
     for start, stop in blocks(n, _RUN * max(1, _POINTS_IN_CACHE // (_RUN * repeats))):
         whole_runs = np.zeros((repeats, stop - start + (start - stop) % _RUN, dims), np.float32)
         whole_runs[:, : stop - start] = columns[:, start:stop]
-        _reduce(points, as_points(whole_runs), *rule, kept.start, kept.stop, tile, start)
+        _reduce(points, as_points(whole_runs), *rule, kept.start, kept.stop, tile, start, values)
     return tile
 
 
 @cache
 def _network(count: int) -> list[tuple[int, int]]:
-    """Batcher's merge exchange (Knuth, TAOCP 5.2.2, Algorithm M): swaps that sort any input."""
+    """Batcher's merge exchange (Knuth, TAOCP 5.2.2, Algorithm M): swaps that sort any input.
+
+    Those that cannot move the middle values are left out.
+    """
 
     def swaps() -> Iterator[tuple[int, int]]:
         top = p = 1 << (count - 1).bit_length() >> 1
@@ -54,7 +59,12 @@ def _network(count: int) -> list[tuple[int, int]]:
                 q, r, d = q >> 1, p, q - p
             p >>= 1
 
-    return list(swaps())
+    needed, kept = {(count - 1) // 2, count // 2}, []
+    for swap in reversed(list(swaps())):
+        if needed.intersection(swap):
+            needed.update(swap)
+            kept.append(swap)
+    return kept[::-1]
 
 
 @kernel
@@ -67,15 +77,17 @@ def _reduce(
     stop: int,
     tile: Floats,
     first_column: int,
+    values: Floats,
 ) -> None:
-    values, line = np.empty(len(rows) * _RUN, np.float32), np.empty(columns.shape[1], np.float32)
-    for i in range(tile.shape[0]):
+    line = np.empty(columns.shape[1], np.float32)
+    all_rows, all_columns = rows.ravel(), columns.ravel()
+    for i in range(len(tile)):
         for first in range(0, len(line), _RUN):
             for r in range(len(rows)):
-                here = repeat(rows[r], i)
+                here, scale = repeat(all_rows, r * len(tile) + i), squared_scales[r]
                 for j in range(0, _RUN, WIDTH):
-                    squared = squared_norm(here - load(columns[r], first + j))
-                    store(values, r * _RUN + j, squared_scales[r] * squared)
+                    there = load(all_columns, r * len(line) + first + j)
+                    store(values, r * _RUN + j, scale * squared_norm(here - there))
             for swap in range(len(network)):
                 low, high = network[swap, 0] * _RUN, network[swap, 1] * _RUN
                 for j in range(0, _RUN, WIDTH):

@@ -20,6 +20,7 @@ from tsnemble.numerics.simd import (
     total,
     zeros_like,
 )
+from tsnemble.numerics.simd_memory import aligned_zeros
 from tsnemble.numerics.threads import blocks
 
 BATCH = 48
@@ -37,7 +38,7 @@ class InvertedFile:
         shifts = self._starts[:-1] * WIDTH - (np.cumsum(sizes) - sizes)
         self._rows = np.full((self._starts[-1], WIDTH), -1, np.int32)
         self._rows.ravel()[np.repeat(shifts, sizes) + np.arange(len(homes))] = order
-        self._lanes = _aligned(len(self._rows) * points.shape[1]).reshape(
+        self._lanes = aligned_zeros(self._rows.size * points.shape[1]).reshape(
             len(self._rows), -1, WIDTH
         )
         for start, stop in blocks(len(self._rows), 256):
@@ -60,17 +61,11 @@ class InvertedFile:
         # A key is a distance's bits followed by the point's number, so keys sort by distance.
         keys = np.full((len(queries), k + k // 4), _NOTHING)
         arrays = np.ascontiguousarray(queries), np.ascontiguousarray(probes, np.int32)
-        sums = _aligned(BATCH * min(max(2 * k, _LEAST_ROOM), len(self._rows) + 1))
+        sums = aligned_zeros(BATCH * WIDTH * min(max(2 * k, _LEAST_ROOM), len(self._rows) + 1))
         _scan(self._lanes.ravel(), self._rows.ravel(), self._starts, *arrays, k, sums, keys)
         keys.sort(axis=1)
         halves = keys.view(np.int32).reshape(len(keys), -1, 2)[:, :k]
         return halves[..., 0].copy(), halves[..., 1].view(np.float32).copy()
-
-
-def _aligned(count: int) -> Floats:
-    """Room for `count` vectors, none of which straddles two cache lines."""
-    room = np.empty((count + 1) * WIDTH, np.float32)
-    return room[-room.ctypes.data // 4 % WIDTH :][: count * WIDTH]
 
 
 # The kernels index with unsigned integers, which spares numba's test for a negative index.
