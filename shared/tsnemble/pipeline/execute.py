@@ -38,6 +38,7 @@ _STAGES: list[Callable[..., Any]] = [
     *(summary.summary, summary.comparison, measuring.overlap, measuring.measures),
     *(checking.borders, checking.clusters, checking.relations, checking.survey, checking.verdicts),
 ]
+_SHARING = "index", "pilot", "search", "neighbours", "placing", "overlap"  # see `Workspace.shared`
 # All that a part's result may consist of.
 _RECORDS = [
     *(searching.Indexed, searching.Sampled, Index, Cells, Share, Layout, Patches, RankedPairs),
@@ -80,6 +81,8 @@ def execute(run: Run, task: Task, workspace: Workspace, threads: Threads) -> Non
         "features": lambda: _marker_features(run, workspace, threads),
         "matrix": lambda: DistanceMatrix(run, workspace.tiles),
     }
+    if task.stage not in _SHARING:
+        workspace.release()
     try:
         output = as_output(compute(task)) if task.part else compute(task)
     finally:
