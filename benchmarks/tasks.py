@@ -40,13 +40,16 @@ GROWING = "placing", "median", "overlap", "measures", "verdicts"
 
 @contextmanager
 def watching_memory():
-    """Yields a list that holds the highest resident size so far."""
-    over, process = threading.Event(), psutil.Process()
-    peak = [process.memory_info().rss]
+    """Yields a list that holds the highest resident size so far, without the libraries' files."""
+
+    def resident():
+        return (info := psutil.Process().memory_info()).rss - getattr(info, "shared", 0)
+
+    over, peak = threading.Event(), [resident()]
 
     def watch():
         while not over.wait(0.005):
-            peak[0] = max(peak[0], process.memory_info().rss)
+            peak[0] = max(peak[0], resident())
 
     (thread := threading.Thread(target=watch)).start()
     try:
@@ -76,7 +79,7 @@ def measured(run, X, alone):
                 began = time.thread_time()
                 execute(run, task, workspace, threads)
                 seconds = time.thread_time() - began
-            estimate = limits.task_bytes(run.params, X.shape, X.size, X.nbytes, task)
+            estimate = limits.task_bytes(run.params, X.shape, X.size, 0, task) + X.nbytes
             found[task.stage].append((seconds, peak[0], estimate))
     return {stage: np.array(rows) for stage, rows in found.items()}
 

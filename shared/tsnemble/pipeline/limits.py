@@ -19,7 +19,7 @@ from tsnemble.plan import FOLDS, searched_neighbours
 TILE_CACHE_BYTES = 256 * 2**20  # MDS keeps this much of the distance matrix, and streams the rest
 # Neighbour lists up to this size stay in memory between the tasks of a worker, or of a local run.
 WORKER_ROOM, _LOCAL_ROOM = 2**28, 3 * 2**29
-PROCESS_BYTES = 450 * 2**20  # Python, the libraries, and the compiling of kernels
+PROCESS_BYTES = 320 * 2**20  # Python and the compiling of kernels, without the libraries' files
 _BYTES_PER_THREAD = 3 * 2**30  # larger tasks take turns, and share the threads instead
 _BYTES_PER_ITERATION = 100  # of the schedule
 _USUAL_GROUPS = 200  # at most, for the markers' sums
@@ -50,14 +50,15 @@ def stage_bytes(params: MapParams, n_rows: int) -> dict[str, int]:
     """What one task of each stage takes besides, at its peak. The data is not counted."""
     perplexity, shares = params.perplexity or 0, shares_of(n_rows)
     share = list_bytes(params, n_rows) // (1 if params.metric == "precomputed" else len(shares))
+    held = max(2 * share, min(list_bytes(params, n_rows), WORKER_ROOM))
     graph = _building_bytes(params, n_rows, perplexity)
     own = _building_bytes(params, n_rows - n_rows // FOLDS, 1.6 * perplexity) * params.varies
     schedule = (params.max_iter or 0) * _BYTES_PER_ITERATION
     one_map = max(graph * 2 // 3, schedule + n_rows * 100 * params.n_components)
     copies = 4 * params.n_components * params.n_maps * n_rows
     sizes = {
-        **dict.fromkeys(["index", "pilot", "search", "calibration"], 2 * share + 50 * n_rows),
-        "neighbours": 2 * share + 300 * n_rows,
+        **dict.fromkeys(["index", "pilot", "search", "neighbours"], held + 400 * n_rows),
+        "calibration": 2 * share,
         "affinities": graph + share,
         "repeat": max(one_map, own) + share,
         **dict.fromkeys(
@@ -85,17 +86,18 @@ def task_bytes(
 
     The data has `n_values` stored, and takes `data_bytes` where a task loads it.
     """
-    sizes = stage_bytes(params, shape[0])
+    early, kept = stage_bytes(params, shape[0]), kept_bytes(params, shape[0])
+    sizes = {stage: size + kept for stage, size in early.items()}
     searching = data_bytes + search_bytes(params, shape, n_values)
     for stage in ["index", "pilot", "search", "neighbours"]:
-        sizes[stage] += searching
+        sizes[stage] = early[stage] + searching
     for stage in ["affinities", "repeat"] * (params.method == "exact"):
         sizes[stage] += searching
     sums = min(_USUAL_GROUPS * shape[1], MOST_MARKER_VALUES) * (params.metric != "precomputed")
     changed = 16 * n_values * (params.preprocess == "arcsinh")
     sizes["verdicts"] += data_bytes + changed + 48 * min(sums, shape[0] // 5 * shape[1])
     own = sizes[task.stage] if task else max(sizes.values())
-    return PROCESS_BYTES + kept_bytes(params, shape[0]) + own
+    return PROCESS_BYTES + own
 
 
 def _building_bytes(params: MapParams, n_rows: int, perplexity: float) -> int:
