@@ -15,6 +15,7 @@ class EnsembleTSNE(Estimator):
 
     Each of the maps is a repeat. By default it has its own seed, its own random three quarters of
     the rows, and its own perplexity, from half of `perplexity` to twice it.
+    `init` has no effect here.
 
     Args:
         {fields}
