@@ -9,6 +9,9 @@ import time
 
 import numpy as np
 
+# Enough to take the same code path as the timed run. The other tools compile nothing.
+WARM_UP_ROWS = {"tsnemble": 40_000, "ensemble": 40_000, "tsne-h2pack": 12_000}
+
 
 def make(tool, cores, options):
     """Return a function from data to named maps."""
@@ -27,6 +30,10 @@ def make(tool, cores, options):
         from manifolds_rs import DREAMS
 
         return lambda X: {"map": DREAMS(seed=0).fit_transform(X)}
+    if tool == "manifolds-rs":
+        from manifolds_rs import TSNE
+
+        return lambda X: {"map": TSNE(seed=0).fit_transform(X)}
     if tool == "UMAP":
         from umap import UMAP as TSNE
     elif tool == "ensemble":
@@ -48,9 +55,7 @@ def main(tool, source, target, options):
     if not runs:  # only the map is wanted
         np.savez(target, **make(tool, cores, options)(X))
         return
-    # Warm up on enough rows to take the same code path. Only ours and h2pack compile anything.
-    compiles = tool in ("tsnemble", "ensemble", "tsne-h2pack")
-    make(tool, cores, options)(X[: 12_000 if compiles else 300])
+    make(tool, cores, options)(X[: WARM_UP_ROWS.get(tool, 300)])
     fit, seconds = make(tool, cores, options), []
     for _ in range(runs):
         began = time.perf_counter()

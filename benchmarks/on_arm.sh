@@ -15,7 +15,7 @@ cd "$(dirname "$0")/.."
 [ -d "$arm/conda" ] ||
     micromamba create --yes --quiet --prefix "$arm/conda" --platform linux-aarch64 -c conda-forge python=3.11
 .venv/bin/uv pip install --quiet --target "$arm/conda/lib/python3.11/site-packages" \
-    --python-platform aarch64-manylinux_2_28 --python-version 3.11 -r requirements/dev.txt
+    --python-platform aarch64-manylinux_2_28 --python-version 3.11 -r requirements/dev.txt .
 
 # As sys.executable, this script also starts the tests' own subprocesses.
 cat > "$arm/conda/bin/emulated" <<EOF

@@ -3,8 +3,9 @@
     python benchmarks/peers.py [CASE ...] [--fashion FOLDER] [--data FOLDER]
 
 The peers are installed into benchmarks/.peers, apart from tsnemble's own dependencies; tsne-h2pack
-also needs Debian's liblapacke. The images come from Debian's dataset-fashion-mnist. The table and a
-picture of time against quality go to benchmarks/results, where earlier cases are kept.
+also needs Debian's liblapacke, and the scorer the dependency group `benchmarks`. The images come
+from Debian's dataset-fashion-mnist, and mnist70k.npz holds 50 components of all of MNIST as `X`.
+The table and a picture of time against quality go to benchmarks/results, with earlier cases.
 """
 
 import argparse
@@ -24,26 +25,25 @@ from matplotlib.figure import Figure
 from scorer import Scorer
 
 HERE = Path(__file__).parent
-PEERS = ["openTSNE", "scikit-learn", "scikit-learn-intelex", "tsne-h2pack"]
 FAST_PEERS = ["scikit-learn-intelex", "tsne-h2pack"]
+PEERS = ["openTSNE", "manifolds-rs", *FAST_PEERS, "scikit-learn"]
 OURS = ["tsnemble", "ensemble"]
-ON_ONE_CORE = ["tsnemble@1", "ensemble@1"]
+AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
 
 # name: (rows of Fashion-MNIST or a file of --data, tools, options). A peer that is several times
-# slower than another at one size is left out at the next.
+# slower than another at one size is left out at the next. After @ comes a limit on the processor.
 CASES = {
     "500": (500, PEERS + OURS, {}),
-    "2000": (2_000, PEERS + OURS, {}),
-    "6000": (6_000, PEERS + OURS, {}),
-    "70000": (70_000, ["openTSNE", *FAST_PEERS, *OURS, *ON_ONE_CORE], {}),
-    "100000": (100_000, ["tsnemble"], {}),
+    "6000": (6_000, [*PEERS[:-1], *OURS, "tsnemble@avx2", "ensemble@avx2"], {}),
+    "70000": (70_000, [*PEERS[:-1], *OURS, "tsnemble@1", "tsnemble@avx2", "ensemble@avx2"], {}),
     "1000000": (1_000_000, ["tsne-h2pack", *OURS], {}),
     "exact": (3_000, ["scikit-learn", "tsnemble"], {"method": "exact"}),
     "3-D": (70_000, ["openTSNE", "tsnemble"], {"n_components": 3}),
-    # Other kinds of data: wide, continuous, and from single cells.
+    # Other kinds of data.
+    "paul15": ("paul15", ["openTSNE", *FAST_PEERS, *OURS], {}),
     "mnist6k": ("mnist6k", ["openTSNE", *FAST_PEERS, *OURS], {}),
-    "swiss": ("swiss", ["openTSNE", *FAST_PEERS, *OURS], {}),
-    "pbmc68k": ("pbmc68k_reduced", ["openTSNE", *FAST_PEERS, *OURS], {}),
+    "mnist70k": ("mnist70k", ["openTSNE", "tsne-h2pack", *OURS], {}),
+    "citeseq423k": ("citeseq423k", ["tsne-h2pack", *OURS], {}),
 }
 
 
@@ -66,12 +66,13 @@ def measure(case, X, scratch):
     np.save(source, X)
     for name in tools:
         tool, _, limit = name.partition("@")
-        cores = sorted(os.sched_getaffinity(0))[: int(limit) if limit else None]
+        cores = sorted(os.sched_getaffinity(0))[: int(limit) if limit.isdigit() else None]
         python = sys.executable if tool in OURS else peers_python()
         settings = json.dumps({"cores": len(cores), "runs": 5, **options})
         pinned = ["taskset", "-c", ",".join(map(str, cores))]
         command = [*pinned, python, HERE / "fit_one.py", tool, source, target, settings]
-        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        variables = os.environ | (AVX2 if limit == "avx2" else {})
+        printed = subprocess.check_output(command, text=True, env=variables)
         row = {"case": case, "tool": name, **json.loads(printed.splitlines()[-1])}
         if not limit:
             with np.load(target) as maps:
@@ -91,7 +92,7 @@ def draw(table, path):
     figure = Figure(figsize=(3.2 * columns, 2.8 * lines + 0.5), layout="constrained")
     styles = {
         tool: (f"C{index}", marker)
-        for index, (tool, marker) in enumerate(zip(OURS + PEERS, "o*sD^v", strict=True))
+        for index, (tool, marker) in enumerate(zip(OURS + PEERS, "o*sD^vP", strict=True))
     }
     handles = {}
     for index, (case, rows) in enumerate(groups, 1):
@@ -105,7 +106,7 @@ def draw(table, path):
         for row in rows.itertuples():
             colour, marker = styles[row.tool]
             handles[row.tool] = axes.scatter(row.seconds, row.cost, c=colour, marker=marker, s=60)
-    figure.legend(handles.values(), handles, loc="outside upper center", ncols=6, frameon=False)
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=7, frameon=False)
     figure.savefig(path, dpi=80)
 
 
