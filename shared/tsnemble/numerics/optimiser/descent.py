@@ -123,7 +123,8 @@ def _growth(n: int, dims: int, alpha: float) -> float:
     Many points or a heavy tail want a very large map. Its own forces, which move each point only so
     far in a step, would take thousands of iterations to get there.
     """
-    return float(max(n / 1_000, 1) ** (0.34 / max(dims, 2)) * 100 ** np.clip(alpha - 1, 0, 1))
+    for_rows = max(n / 1_000, 1) ** (0.34 * min(alpha, 1) / max(dims, 2))
+    return float(for_rows * 100 ** np.clip(alpha - 1, 0, 1))
 
 
 def _hold_open(y: Floats, stepper: Stepper) -> None:
