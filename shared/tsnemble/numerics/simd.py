@@ -114,7 +114,7 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-def _operation(returns: Any = _widest) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def operation(returns: Any = _widest) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make an emitter callable from kernels. Arrays are 1-D, contiguous and not bounds-checked."""
 
     def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -129,8 +129,8 @@ def _operation(returns: Any = _widest) -> Callable[[Callable[..., Any]], Callabl
             return result(types.StarArgTuple.from_types(kinds)), lower_packed
 
         typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
-        operation: Callable[..., Any] = intrinsic(typer)
-        return operation
+        declared: Callable[..., Any] = intrinsic(typer)
+        return declared
 
     return declare
 
@@ -155,26 +155,26 @@ _arithmetic("fmul", operator.mul, operator.imul)
 _arithmetic("fdiv", operator.truediv)
 
 
-@_operation()
+@operation()
 def zeros_like(e: _Emitter, array: Any) -> Any:
     """Zero in every lane, with as many axes as an item of `array`."""
     return [_FLOATS(None)] * array[1]
 
 
-@_operation()
+@operation()
 def load(e: _Emitter, array: Any, start: Any) -> Any:
     """`array[start : start + 16]`."""
     return e.by_axis(e.read(array, start, array[1] * WIDTH), array[1])
 
 
-@_operation(types.none)
+@operation(types.none)
 def store(e: _Emitter, array: Any, start: Any, axes: Any) -> None:
     """`array[start : start + 16] = axes`."""
     interleaved = [axis * WIDTH + lane for lane in range(WIDTH) for axis in range(len(axes))]
     e.write(array, start, e.pick(e.join(axes), interleaved))
 
 
-@_operation()
+@operation()
 def repeat(e: _Emitter, array: Any, index: Any) -> Any:
     """`array[index]` in every lane."""
     first = e.address(array, index, _FLOAT)
@@ -182,7 +182,7 @@ def repeat(e: _Emitter, array: Any, index: Any) -> Any:
     return [e.splat(e.builder.load(place, align=4, typ=_FLOAT)) for place in places]
 
 
-@_operation()
+@operation()
 def gather(e: _Emitter, array: Any, words: Any, start: Any, bits: Any) -> Any:
     """`array[words[start : start + 16] % 2**bits]`, for uint32 words."""
     first, one = e.address(words, start, _INT), bits.type(1)
@@ -194,30 +194,21 @@ def gather(e: _Emitter, array: Any, words: Any, start: Any, bits: Any) -> Any:
     return e.by_axis(e.join(items), array[1])
 
 
-@_operation()
+@operation()
 def load_high_bits(e: _Emitter, words: Any, start: Any, bits: Any) -> Any:
     """`words[start : start + 16] >> bits` as numbers, for uint32 words and at least one bit."""
     vector = e.builder.bitcast(e.read(words, start, WIDTH), _INTS)
     return [e.builder.sitofp(e.builder.lshr(vector, e.splat(e.builder.trunc(bits, _INT))), _FLOATS)]
 
 
-@_operation(types.none)
-def prefetch(e: _Emitter, array: Any, index: Any) -> None:
-    """Start on bringing `array[index]` into the cache. The index may lie outside the array."""
-    address = e.address(array, index, ir.IntType(8))
-    signature = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-    function = cgutils.get_or_insert_function(e.builder.module, signature, "llvm.prefetch.p0")
-    e.builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, to keep, as data
-
-
-@_operation()
+@operation()
 def load_square(e: _Emitter, array: Any, corner: Any, stride: Any) -> Any:
     """Four rows of four numbers, `stride` apart, from `corner` on."""
     rows = [e.builder.add(corner, e.builder.mul(stride, stride.type(row))) for row in range(4)]
     return [e.join([e.read(array, row, 4) for row in rows])]
 
 
-@_operation(types.none)
+@operation(types.none)
 def store_square(e: _Emitter, array: Any, corner: Any, stride: Any, square: Any) -> None:
     """Write what `load_square` reads."""
     for row in range(4):
@@ -225,7 +216,7 @@ def store_square(e: _Emitter, array: Any, corner: Any, stride: Any, square: Any)
         e.write(array, start, e.pick(square[0], range(4 * row, 4 * row + 4)))
 
 
-@_operation(_VectorType(1))
+@operation(_VectorType(1))
 def squared_norm(e: _Emitter, axes: Any) -> Any:
     """The squared length of each lane's point."""
     result = e.builder.fmul(axes[0], axes[0])
@@ -234,7 +225,7 @@ def squared_norm(e: _Emitter, axes: Any) -> Any:
     return [result]
 
 
-@_operation(types.float32)
+@operation(types.float32)
 def total(e: _Emitter, numbers: Any) -> Any:
     """The sum over the lanes."""
     (vector,) = numbers
@@ -243,7 +234,7 @@ def total(e: _Emitter, numbers: Any) -> Any:
     return e.builder.extract_element(vector, _INT(0))
 
 
-@_operation()
+@operation()
 def if_less(e: _Emitter, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`np.where(left < right, then, otherwise)`."""
     return [
@@ -252,43 +243,43 @@ def if_less(e: _Emitter, left: Any, right: Any, then: Any, otherwise: Any) -> An
     ]
 
 
-@_operation(types.int64)
+@operation(types.int64)
 def less_bits(e: _Emitter, left: Any, right: Any) -> Any:
     """A number whose bit i says whether `left < right` in lane i."""
     flags = e.builder.fcmp_ordered("<", *next(e.aligned(left, right)))
     return e.builder.zext(e.builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
 
 
-@_operation()
+@operation()
 def absolute(e: _Emitter, axes: Any) -> Any:
     return [e.call("fabs", axis) for axis in axes]
 
 
-@_operation()
+@operation()
 def sqrt(e: _Emitter, axes: Any) -> Any:
     return [e.call("sqrt", axis) for axis in axes]
 
 
-@_operation()
+@operation()
 def floor(e: _Emitter, axes: Any) -> Any:
     return [e.call("floor", axis) for axis in axes]
 
 
-@_operation()
+@operation()
 def exponent(e: _Emitter, numbers: Any) -> Any:
     """⌊log₂ x⌋ of positive, normal x."""
     biased = e.builder.lshr(e.builder.bitcast(numbers[0], _INTS), e.splat(_INT(23)))
     return [e.builder.sitofp(e.builder.sub(biased, e.splat(_INT(127))), _FLOATS)]
 
 
-@_operation()
+@operation()
 def mantissa(e: _Emitter, numbers: Any) -> Any:
     """x / 2^⌊log₂ x⌋ of positive, normal x."""
     fraction = e.builder.and_(e.builder.bitcast(numbers[0], _INTS), e.splat(_INT(2**23 - 1)))
     return [e.builder.bitcast(e.builder.or_(fraction, e.splat(_INT(127 << 23))), _FLOATS)]
 
 
-@_operation()
+@operation()
 def ldexp(e: _Emitter, numbers: Any, powers: Any) -> Any:
     """x · 2^k for whole k, where the result is a normal number."""
     shift = e.builder.shl(e.builder.fptosi(powers[0], _INTS), e.splat(_INT(23)))

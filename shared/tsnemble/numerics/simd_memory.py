@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from tsnemble.numerics.arrays import Floats
-from tsnemble.numerics.simd import WIDTH, _operation
+from tsnemble.numerics.simd import WIDTH, operation
 
 
 def aligned_zeros(count: int) -> Floats:
@@ -16,7 +16,7 @@ def aligned_zeros(count: int) -> Floats:
     return memory[-memory.ctypes.data // 4 % WIDTH :][:count]
 
 
-@_operation(types.none)
+@operation(types.none)
 def prefetch(e: Any, array: Any, index: Any) -> None:
     """Start to bring `array[index]` into the cache. Any index is safe."""
     address, number = e.address(array, index, ir.IntType(8)), ir.IntType(32)

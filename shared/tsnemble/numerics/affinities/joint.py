@@ -1,8 +1,6 @@
 """From each row's own affinities p_j|i to the symmetric p_ij = (p_j|i + p_i|j) / 2N.
 
-Weak links are thinned first, a block of rows at a time, so the whole graph is never in memory. One
-under `weak` is raised to it with probability p / weak, and else dropped. That biases no sum over
-the links, whereas simply dropping the weakest would loosen the clusters.
+Weak links are thinned first, a block of rows at a time, so the whole graph is never in memory.
 """
 
 from typing import NamedTuple
@@ -11,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from tsnemble.numerics.arrays import Flags, Floats, Ints, kernel
+from tsnemble.numerics.forces.links import lot
 
 
 class Directed(NamedTuple):
@@ -68,14 +67,11 @@ def _thin(
     for place in range(len(rows)):
         i, before = np.uint32(rows[place]), total
         for slot in range(p.shape[1]):
-            # A hash of the pair draws the lot, and the two ends get opposite ones. So of two weak
-            # links between the same rows, one is kept whenever their sum is not weak.
+            # The two ends get opposite lots. So of two weak links between the same rows, one is
+            # kept whenever their sum is not weak.
             j = np.uint32(targets[place, slot])
-            mixed = np.uint32(min(i, j) * np.uint32(0x9E3779B1) + max(i, j))
-            mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x7FEB352D))
-            mixed = np.uint32((mixed ^ mixed >> np.uint32(15)) * np.uint32(0x846CA68B))
-            lot = np.int32(np.uint32(mixed if i < j else ~mixed) >> np.uint32(8))
-            lots[slot] = np.float32(lot) * np.float32(2.0**-24) * weak
+            drawn = lot(i, j, weak)
+            lots[slot] = drawn if i < j else weak - drawn
         for slot in range(p.shape[1]):
             j, weight = np.uint32(targets[place, slot]), p[place, slot]
             kept_targets[total], kept_p[total] = j, max(weight, weak)

@@ -21,6 +21,8 @@ from tsnemble.numerics.simd import (
 )
 from tsnemble.numerics.threads import Threads
 
+_LANES = np.arange(WIDTH, dtype=np.float32)
+
 
 def repel_all_pairs(y: Floats, n: int, alpha: float, threads: Threads, push: Floats) -> float:
     """Write the exact push of the first `n` points and return Z. Arrays are whole vectors long."""
@@ -37,7 +39,6 @@ def repel_all_pairs(y: Floats, n: int, alpha: float, threads: Threads, push: Flo
 def _all_pairs(
     y: Points, n: int, alpha: np.float32, start: int, stop: int, push: Points, sums: Floats
 ) -> None:
-    lane = np.arange(WIDTH).astype(np.float32)
     for first in range(start * WIDTH, stop * WIDTH, WIDTH):
         here, force, weights = load(y, first), zeros_like(y), zeros_like(sums)
         for j in range(n):
@@ -45,7 +46,7 @@ def _all_pairs(
             weight, slope = weight_and_slope(squared_norm(gap), alpha)
             if first <= j < first + WIDTH:
                 # Subtracting a point's own 1 afterwards would drown a sparse map's small Z.
-                weight = if_less(squared_norm(load(lane, 0) - float(j - first)), 0.5, 0.0, weight)
+                weight = if_less(squared_norm(load(_LANES, 0) - float(j - first)), 0.5, 0.0, weight)
             weights += weight
             force += slope * gap
         store(push, first, force)

@@ -10,13 +10,13 @@ from tsnemble.numerics.simd import (
     gather,
     load,
     load_high_bits,
-    prefetch,
     repeat,
     squared_norm,
     store,
     total,
     zeros_like,
 )
+from tsnemble.numerics.simd_memory import prefetch
 from tsnemble.numerics.threads import Threads
 
 _AHEAD = 64 * WIDTH  # links; the gathers keep the processor from reading ahead by itself

@@ -42,7 +42,7 @@ class Links:
         threads: Threads,
         weak: float = 0.0,
     ) -> "Links":
-        """Lay out `matrix[rows]`, with column j moved to `places[j]`, `thinned` below `weak`."""
+        """Lay out `matrix[rows]`, with column j moved to `places[j]`, thinned below `weak`."""
         bits = max(len(places).bit_length(), _LEAST_TARGET_BITS)
         unit = _unit(max(matrix.data.max(initial=0), weak), bits)
         lengths, indptr = np.zeros(padded(len(rows)), np.int64), matrix.indptr.astype(np.int64)
@@ -86,18 +86,17 @@ def _unit(heaviest: float, bits: int) -> np.float32:
 
 
 @inlined
-def thinned(weight: np.float32, weak: np.float32, i: int, j: int) -> np.float32:
-    """A link under `weak` is raised to it with probability weight / weak, and else dropped.
+def lot(i: np.uint32, j: np.uint32, weak: np.float32) -> np.float32:
+    """A number from 0 to `weak`, as if drawn at random for this pair of rows and this `weak`.
 
-    That biases no sum over the links, whereas simply dropping the weakest would loosen the
-    clusters. A hash of the pair draws the lot, so that p_ij and p_ji share their fate. It takes in
-    `weak` too, so that thinning again draws anew.
+    To thin links, one that is under `weak` is raised to it if it beats its lot, and else dropped.
+    That biases no sum over the links, whereas simply dropping the weakest would loosen clusters.
     """
-    pair = np.uint64(i << 32 | j if i < j else j << 32 | i)
-    mixed = (pair + np.uint64(np.float32(weak).view(np.uint32))) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-    lot = np.float32(np.int32(mixed >> np.uint64(40))) * np.float32(2.0**-24)
-    return np.float32(weight > lot * weak) * (weight if weight > weak else weak)
+    mixed = np.uint32(min(i, j) * np.uint32(0x9E3779B1) + max(i, j))
+    mixed = np.uint32(mixed ^ mixed >> np.uint32(16) ^ np.float32(weak).view(np.uint32))
+    mixed = np.uint32(mixed * np.uint32(0x7FEB352D))
+    mixed = np.uint32((mixed ^ mixed >> np.uint32(15)) * np.uint32(0x846CA68B))
+    return np.float32(np.int32(mixed >> np.uint32(8))) * np.float32(2.0**-24) * weak
 
 
 @kernel
@@ -122,7 +121,8 @@ def _lay_out(
         i = rows[place]
         columns, weights = indices[indptr[i] : indptr[i + 1]], data[indptr[i] : indptr[i + 1]]
         for entry in range(len(columns)):  # a loop of its own, which the compiler vectorises
-            weight = thinned(weights[entry], weak, i, np.int64(columns[entry]))
+            kept = weights[entry] > lot(np.uint32(i), np.uint32(columns[entry]), weak)
+            weight = np.float32(kept) * max(weights[entry], weak)
             line[entry] = np.int32(np.sqrt(weight) * per_unit + np.float32(0.5))
         count = 0
         for entry in range(len(columns)):

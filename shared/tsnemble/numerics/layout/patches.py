@@ -46,7 +46,8 @@ class Patches:
         """These patches, which are of the rows `sample`, over all rows of the space."""
         patches = np.full(len(space), -1, np.int32)
         patches[sample] = self.of_rows
-        _spread(patches, neighbours)
+        waiting = np.flatnonzero(patches < 0)
+        _spread(patches, neighbours, waiting, np.empty(len(waiting), np.int32))
         lost = np.flatnonzero(patches < 0)  # in pieces of the graph that the sample missed
 
         def ask(start: int, stop: int) -> None:
@@ -102,12 +103,11 @@ def _links(patches: Ints, neighbours: Ints) -> Doubles:
 
 
 @kernel
-def _spread(patches: Ints, neighbours: Ints) -> None:
-    """In waves, each row without a patch takes that of its nearest neighbour that has one."""
-    waiting = np.flatnonzero(patches < 0)
+def _spread(patches: Ints, neighbours: Ints, waiting: Ints, taken: Ints) -> None:
+    """In waves, each `waiting` row takes the patch of its nearest neighbour that has one."""
     while len(waiting):
-        taken = np.full(len(waiting), -1, np.int32)
         for place, i in enumerate(waiting):
+            taken[place] = -1
             for j in neighbours[i]:
                 if patches[j] >= 0:
                     taken[place] = patches[j]

@@ -15,9 +15,9 @@ from tsnemble.numerics.neighbours.scan import by_column, scan
 from tsnemble.numerics.neighbours.shortlists import Shortlists, sift
 from tsnemble.numerics.simd import (
     WIDTH,
-    _operation,
     if_less,
     load,
+    operation,
     padded,
     repeat,
     store,
@@ -61,7 +61,7 @@ def _measure(queries: Floats, points: Floats, among: Ints, places: Ints) -> Floa
     return np.where(places < len(among), sums, np.float32(np.nan))  # or every sum overflowed
 
 
-@_operation()
+@operation()
 def _add_products(e: Any, total: Any, left: Any, right: Any) -> Any:
     """Each lane of `left` and `right` holds two int16, and each of `total` an int32.
 
@@ -73,7 +73,7 @@ def _add_products(e: Any, total: Any, left: Any, right: Any) -> Any:
     return [build.bitcast(build.add(build.bitcast(total[0], _INTS), pairs), total[0].type)]
 
 
-@_operation()
+@operation()
 def _as_floats(e: Any, total: Any) -> Any:
     return [e.builder.sitofp(e.builder.bitcast(total[0], _INTS), total[0].type)]
 

@@ -44,10 +44,8 @@ def with_the_rest(
     threads: Threads,
 ) -> Floats:
     """The map `y` of the `sampled` rows, with every other row placed on it."""
-    perplexity, whole = (
-        min(perplexity, _PERPLEXITY),
-        np.empty((len(sampled), y.shape[1]), np.float32),
-    )
+    perplexity = min(perplexity, _PERPLEXITY)
+    whole = np.empty((len(sampled), y.shape[1]), np.float32)
     whole[sampled] = y
     if len(rest := np.flatnonzero(~sampled)):
         anchors = neighbours.among(sampled, rest, int(3 * perplexity), threads)
@@ -84,9 +82,7 @@ def _settle(anchors: Doubles, p: Floats, alpha: float) -> Doubles:
         place = places[i]
         for axis in range(dims):
             place[axis] = anchors[i, best, axis]
-        for _ in range(
-            _STEPS
-        ):  # reweighted least squares, each step of which lowers the attraction
+        for _ in range(_STEPS):  # reweighted least squares: each step lowers the attraction
             stiffness = 0.0
             for j in range(k):
                 springs[j] = p[i, j] / (1 + alpha * _squared(anchors, i, j, place))
