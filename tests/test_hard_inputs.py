@@ -305,7 +305,7 @@ def test_data_larger_than_memory_needs_a_reduction(monkeypatch):
 def test_a_large_data_frame_keeps_its_index():
     data, labels = oracles.clusters(20_000)
     frame = pd.DataFrame(data, index=[f"cell-{i}" for i in range(len(data))])
-    result = EnsembleTSNE(n_repeats=2, max_iter=60, random_state=0).fit(frame).result_
+    result = EnsembleTSNE(n_repeats=2, random_state=0).fit(frame).result_
     assert result.ids.tolist() == frame.index.tolist()
     assert result.manifest["params"]["consensus"] == "landmark"
     assert oracles.purity(result.embedding[::20], labels[::20]) == 1
