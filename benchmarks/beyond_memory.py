@@ -4,7 +4,7 @@
     python -m benchmarks.beyond_memory counts     sparse, with preprocess="counts"
 
 The limit is RLIMIT_DATA, which counts all that a process allocates, touched or not, but no mapped
-file. The server admits jobs under the same limit. It needs 3 GB of memory, and 5 GB in TMPDIR.
+file. The server admits jobs under the same limit. It needs 4 GB of memory, and 6 GB in TMPDIR.
 """
 
 import sys
@@ -22,18 +22,18 @@ from sklearn.neighbors import KNeighborsClassifier
 from tests.service.cluster import Cluster
 from tsnemble import EnsembleTSNE
 
-LIMIT, TYPES, BLOCK = 2**30, 10, 1000
+LIMIT, TYPES, BLOCK = 1280 * 2**20, 10, 1000
 PARAMS = {"dense": {"pca_components": 20}, "counts": {"preprocess": "counts"}}
 
 
-def write_dense(path, rng, rows=36_000, columns=10_000):
+def write_dense(path, rng, rows=42_000, columns=10_000):
     X = np.lib.format.open_memmap(path, "w+", np.float32, (rows, columns))
     centres = rng.normal(0, 0.1, (TYPES, columns))[np.arange(BLOCK) % TYPES]
     for start in range(0, rows, BLOCK):
         X[start : start + BLOCK] = centres + rng.standard_normal(centres.shape, np.float32)
 
 
-def write_counts(path, rng, rows=45_000, columns=10_000):
+def write_counts(path, rng, rows=52_000, columns=10_000):
     """About 4,000 genes are seen in each cell."""
     means = rng.lognormal(-0.9, 1.2, columns) * rng.lognormal(0, 0.3, (TYPES, columns))
     means = means[np.arange(BLOCK) % TYPES]
