@@ -17,6 +17,7 @@ from tsnemble.errors import ConflictError, InputError, NotFoundError, QueueFullE
 from tsnemble.service import admission
 from tsnemble.service.datasets import delete_dataset
 from tsnemble.service.resources import need_of
+from tsnemble.service.stored_job import delete_job
 from tsnemble.store.records import new_id
 
 
@@ -80,6 +81,42 @@ def test_a_submit_that_the_store_fails_leaves_no_job(bench):
     with pytest.raises(StoreError):
         bench.submit(data, "key")
     assert not bench.store.active_jobs()
+
+
+def test_a_revision_whose_write_only_seemed_to_fail_is_still_run(bench, monkeypatch):
+    """S3 may carry out a write and lose its answer. The client then sends the request again."""
+    (job := bench.job()).end("succeeded")
+    revise = admission.revise
+
+    def unanswered(*arguments):
+        revise(*arguments)
+        raise StoreError("The answer was lost.")
+
+    monkeypatch.setattr(admission, "revise", unanswered)
+    with pytest.raises(StoreError):
+        admission.extend(bench.store, bench.settings, job.id, 1, "key")
+    larger = admission.extend(bench.store, bench.settings, job.id, 1, "key")
+    assert (larger.revision, larger.is_active()) == (2, True)
+
+
+def test_a_failed_submit_that_cannot_be_taken_back_is_still_run(bench, monkeypatch):
+    def failing(*_):
+        raise StoreError("The store is away for a moment.")
+
+    data = bench.dataset()
+    monkeypatch.setattr(admission.Upload, "claim", failing)
+    monkeypatch.setattr(admission, "remove_job", failing)
+    with pytest.raises(StoreError):
+        bench.submit(data, "key")
+    assert bench.submit(data, "key").is_active()
+
+
+def test_a_job_that_is_deleted_while_it_is_extended_leaves_nothing(bench, monkeypatch):
+    job = bench.job()
+    monkeypatch.setattr(admission, "_check_limits", lambda *_: delete_job(bench.store, job.id))
+    with pytest.raises(NotFoundError):
+        admission.extend(bench.store, bench.settings, job.id, 1, None)
+    assert not any(job.id in key for key in bench.store.root.listing())
 
 
 def test_added_repeats_count_towards_a_jobs_memory(bench):

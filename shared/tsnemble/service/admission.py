@@ -31,7 +31,7 @@ from tsnemble.service.catalogue import Catalogue, JobRecord, KeyRecord, open_sto
 from tsnemble.service.datasets import Upload
 from tsnemble.service.queue_limit import place_in_queue
 from tsnemble.service.settings import Settings
-from tsnemble.service.stored_job import StoredJob, remove_job
+from tsnemble.service.stored_job import StoredJob, clear_if_deleted, remove_job
 from tsnemble.store.records import new_id
 from tsnemble.store.run import INPUTS
 
@@ -99,7 +99,7 @@ def judge(
     compare: Path | None,
     key: str | None,
 ) -> None:
-    """Give a job other labels, columns to show or a map to compare. Call it in a `Child`.
+    """Give a job other labels, columns to show or a map to compare. Call it in a child process.
 
     `options` name columns of the file `columns` or, without one, of the job's dataset.
     """
@@ -167,6 +167,7 @@ def _revise(
         changes = dict(basis.run.plan) | changes_to(basis)
         with place_in_queue(store, settings, id, job.revision + 1):
             revise(job.run, changes | {"request": request})
+        clear_if_deleted(store, id)
 
 
 def _parse(store: Catalogue, request: JobRequest, upload: Upload) -> tuple[MapParams, SuppliedMaps]:

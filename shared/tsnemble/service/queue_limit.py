@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from tsnemble.errors import QueueFullError
 from tsnemble.service.catalogue import Catalogue
 from tsnemble.service.settings import Settings
+from tsnemble.store.run import plans_in
 
 
 @contextmanager
 def place_in_queue(store: Catalogue, settings: Settings, id: str, revision: int) -> Iterator[None]:
-    """Mark the job as unfinished, and take the mark back if the body fails.
+    """Mark the job as unfinished, and take the mark back if the body fails to make `revision`.
 
     A request counts the others again after it has written its own marker. Of several that race
     for the last place, at most one then finds room, and the rest step back and try again.
@@ -37,5 +38,8 @@ def place_in_queue(store: Catalogue, settings: Settings, id: str, revision: int)
     try:
         yield
     except Exception:
-        store.active.remove(marker)
+        # A write that failed may still have gone through, and without a marker it would never run.
+        plans = plans_in(store.runs / id).folder
+        if store.jobs.folder.read(id) is None or plans.read(f"{revision}.json") is None:
+            store.active.remove(marker)
         raise
