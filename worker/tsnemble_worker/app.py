@@ -29,7 +29,7 @@ def _log_our_way(**_: Any) -> None:
 
 class _EagerConsumer(Consumer):  # type: ignore[misc]
     def ensure_connected(self, connection: Any) -> Any:
-        """Look for a lost Redis every few seconds. Celery's own pauses grow to 30."""
+        """Look for a lost Redis every few seconds, for ever. Celery's own pauses grow to 30."""
         return connection.ensure_connection(
             lambda error, _: log.warning("broker", error=str(error)),
             interval_start=0.5,
@@ -48,10 +48,7 @@ def work(settings: Settings) -> None:
         include=[__name__],  # a process that is spawned, as on macOS, inherits no task
         worker_proc_alive_timeout=120,  # and must load the libraries first
         worker_enable_remote_control=False,  # with it, losing Redis ends the worker
-        worker_cancel_long_running_tasks_on_connection_loss=False,
         worker_lost_wait=1,
-        broker_connection_retry_on_startup=True,
-        broker_connection_max_retries=None,
     )
     queue.app.steps["consumer"].add(Intake)
     worker = queue.app.Worker(

@@ -42,7 +42,6 @@ class CeleryQueue:
         self.app.conf.update(
             broker_use_ssl=_VERIFIED if url.startswith("rediss://") else False,
             accept_content=["json"],
-            task_serializer="json",
             task_ignore_result=True,
             task_publish_retry=False,
             broker_transport_options={

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
-from tsnemble.dataset import Genes, Matrix
 from tsnemble.errors import (
     Cancelled,
     CorruptError,
@@ -166,16 +166,12 @@ class _RecentWorkspace:
 
     @contextmanager
     def workspace(self, job: StoredJob, keep: bool) -> Iterator[Workspace]:
-        def load_features() -> Matrix:
-            return Upload(job.store, job.record.dataset).features
-
-        def load_genes() -> Genes | None:
-            return Upload(job.store, job.record.dataset).genes
-
         self._timer.cancel()
+        upload = partial(Upload, job.store, job.record.dataset)
+        fresh = Workspace(lambda: upload().features, load_genes=lambda: upload().genes)
         # A new revision reads the stored arrays again, and so finds any that were damaged.
         key = job.id, job.revision
-        work = self._kept.get(key) or Workspace(load_features, None, load_genes)
+        work = self._kept.get(key, fresh)
         self._kept.clear()
         yield work
         if keep:
