@@ -99,7 +99,7 @@ def judge(
     compare: Path | None,
     key: str | None,
 ) -> None:
-    """Give a job other labels, columns to show or a map to compare. Call it in a child process.
+    """Give a job other labels, columns to show or a map to compare. Call it in `Children`.
 
     `options` name columns of the file `columns` or, without one, of the job's dataset.
     """

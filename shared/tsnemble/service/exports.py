@@ -1,4 +1,4 @@
-"""A job's results, written to a file for download. These take memory: call them in a `Child`."""
+"""A job's results, written to a file for download. These take memory: call them in `Children`."""
 
 from collections.abc import Callable
 from contextlib import suppress

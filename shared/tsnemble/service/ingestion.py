@@ -93,7 +93,7 @@ class UploadKey:
 
 
 def ingest(settings: Settings, id: str, file: ReceivedFile) -> StoredDataset:
-    """Read a user's file into the store. This holds the data in memory: call it in a `Child`."""
+    """Read a user's file into the store. This holds the data in memory: call it in `Children`."""
     from tsnemble.readers.read import read_dataset
 
     dataset = read_dataset(

@@ -1,4 +1,4 @@
-"""New rows on a job's map. This loads the data and the kernels: call it in a `Child`."""
+"""New rows on a job's map. This loads the data and the kernels: call it in `Children`."""
 
 from pathlib import Path
 
