@@ -109,6 +109,17 @@ def test_two_gaussians_part_as_they_move_away(distance, relation):
     assert (found.p_value[0] < 0.05) == (distance >= 4)
 
 
+@pytest.mark.parametrize("k", [6, 9])
+def test_a_thin_graph_shows_real_clusters_and_no_others(k):
+    def levels(X):
+        return find_clusters(neighbours_of(X)[:, :k], Threads()).levels
+
+    for dims in (2, 5):
+        assert not levels(blobs([0], [2000], dims, seed=1)[0]).any()
+    X, which = blobs([0, 6, 16], [1000, 500, 20], 10)
+    assert adjusted_rand_score(which, levels(X)[0]) > 0.95
+
+
 def test_close_relatives_do_not_hide_that_together_they_are_far_from_the_rest():
     X, which = blobs([0, 2, 9], [400] * 3, 10)
     found = relate(graph_of(X), which)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.cluster import KMeans
+from sklearn.neighbors import kneighbors_graph
 
 from tests.analysis.test_clusters import blobs
 from tests.analysis.test_measures import nearest, shares
@@ -137,7 +138,22 @@ def test_many_duplicates_come_with_a_warning():
     X, _ = blobs([0], [100], 5)
     for rows, warned in ((X, False), (np.r_[X, X], True)):
         said = " ".join(fit(rows, n_repeats=2).findings())
-        assert ("50% of the rows are copies" in said) == warned
+        assert ("100 of the 200 rows are copies" in said) == warned
+
+
+def test_a_few_duplicates_come_with_a_warning_if_they_could_be_a_cluster():
+    X, _ = blobs([0, 20], [150, 150], 5)
+    for copies, warned in ((2, False), (15, True)):
+        said = " ".join(fit(np.r_[X, X[[0] * copies]], n_repeats=2, max_iter=50).findings())
+        assert ("rows are copies" in said) == warned
+
+
+def test_the_findings_say_that_a_graph_is_thin():
+    X, _ = blobs([0], [200], 5)
+    for k, warned in ((9, True), (14, False)):
+        graph = kneighbors_graph(X, k, mode="distance")
+        result = fit(graph, n_repeats=2, metric="precomputed", perplexity=3, max_iter=50)
+        assert (f"only {k} neighbours for each row" in " ".join(result.findings())) == warned
 
 
 def test_the_findings_name_what_another_map_joins_and_cuts():

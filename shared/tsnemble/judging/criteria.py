@@ -1,5 +1,7 @@
 """Every threshold that a verdict rests on. Raise `VERSION` with any change to them or their use."""
 
+from tsnemble.params import scored_neighbours
+
 VERSION = 2
 
 VERDICTS = {
@@ -29,6 +31,7 @@ LEVEL = 0.05  # the chance of any false border in a data set
 GAP = 0.1  # a border with at most this openness is a gap, and a more open one a valley
 HIERARCHY = GAP, GAP / 3, GAP / 10  # each level joins the clusters whose border is more open
 MANY_COPIES = 0.1  # with this share of duplicate rows, that chance no longer holds
+THIN_BELOW = 14  # neighbours of each row; a graph with fewer has many holes by chance
 FALSE_ISLETS = LEVEL / 2  # the share of islets that may be chance
 SHUT, SHUT_FOR_FEW = 0.1, 1e-4  # of the openness with no valley: a narrower border always passes
 
@@ -59,3 +62,8 @@ PERPLEXITY_DOMINATES = 2  # if unlike perplexities lose this many times the neig
 
 # The rank correlation of a map's distances with the data's
 LAYOUT_READABLE, LAYOUT_PARTLY_READABLE = 0.75, 0.5
+
+
+def is_thin(neighbours: int, n_rows: int) -> bool:
+    """Only a precomputed graph can be: a search finds as many as the rows allow."""
+    return neighbours < min(THIN_BELOW, scored_neighbours(n_rows))

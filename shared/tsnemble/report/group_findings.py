@@ -10,7 +10,7 @@ from tsnemble.dataset import as_text
 from tsnemble.grouping import as_noun
 from tsnemble.judging import criteria
 from tsnemble.report.result_data import ResultData, shows_clusters, tables_shown
-from tsnemble.wording import counted, listed, percent, shortened
+from tsnemble.wording import counted, listed, shortened
 
 _MOST_SETS = 4  # lines of one kind
 _REMARKS = {
@@ -32,10 +32,27 @@ def group_findings(result: ResultData) -> Iterator[tuple[str, str]]:
         yield _headline(groups), "\n".join(_by_verdict(groups))
         if "cluster" in groups:
             yield _of_labels_against_clusters(result, groups)
-    copies = result.manifest["data"]["duplicate_rows"] / len(result.ids)
-    if result.clusters is not None and copies > criteria.MANY_COPIES:
-        headline = f"{percent(copies)} of the rows are copies of others."
-        yield headline, "The test counts each as new evidence, so it may find false borders."
+    yield from _doubts_on_the_test(result)
+
+
+def _doubts_on_the_test(result: ResultData) -> Iterator[tuple[str, str]]:
+    if result.clusters is None or result.neighbours is None:
+        return
+    (rows, k), copies = result.neighbours.shape, result.manifest["data"]["duplicate_rows"]
+    sizes = np.bincount(result.clusters + 1)[1:]
+    # However small their share of the data, the copies of one row are a cluster by themselves.
+    if copies > criteria.MANY_COPIES * rows or (len(sizes) > 1 and 2 * copies >= sizes.min()):
+        yield (
+            f"{copies:,} of the {rows:,} rows are copies of others.",
+            "The test counts each as new evidence, so it may find false borders. If the copies "
+            "are not separate observations, remove them.",
+        )
+    if criteria.is_thin(k, rows):
+        yield (
+            f"The graph has only {counted(k, 'neighbour')} for each row.",
+            "The test then asks more of a border, and may miss some. Pieces that no link joins "
+            "still count as clusters, though chance can part them. Give 30 neighbours if you can.",
+        )
 
 
 def names(labels: Iterable[Any]) -> str:

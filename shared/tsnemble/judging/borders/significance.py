@@ -28,13 +28,15 @@ def p_values(found: Widths, regions: Ints, borders: Doubles) -> Doubles:
     # With few neighbours, or in few dimensions, one chance hole thins many rows' links at once.
     crowding = np.maximum(degree / k / criteria.CROWDED, 1) ** 1.5
     spread = criteria.SPREAD * np.sqrt(max(NEIGHBOURS / k, 1)) * crowding
+    if thin := criteria.is_thin(k, int(found.sizes.sum())):
+        spread *= np.sqrt(criteria.THIN_BELOW / k)
     borders = borders / _null_openness(inside, sizes)
     z = (np.sqrt(inside) - np.sqrt(borders)) / spread
     tests = max((found.links.nnz + (found.sizes.sum() / NEIGHBOURS) ** 2) / 2, 1)
     # Chance shuts a border only far out in a tail, and more rows make no more tails. So the
-    # correction must not cost a rare type its border.
+    # correction must not cost a rare type its border. In a thin graph, chance shuts one anywhere.
     shut = np.where(sizes < criteria.FEW_ROWS, criteria.SHUT_FOR_FEW, criteria.SHUT)
-    most = np.where(borders <= shut * inside, criteria.FALSE_ISLETS, 1)
+    most = np.where((borders <= shut * inside) & (not thin), criteria.FALSE_ISLETS, 1)
     return np.where(
         sizes < criteria.LEAST_ROWS, 1, np.minimum(tests * scipy.special.ndtr(-z), most)
     )
