@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import UNLABELLED, as_text
 
-_FEW_VALUES = 50  # up to this many distinct numbers may well be names, such as doses or clusters
+FEW_VALUES = 50  # up to this many distinct numbers may well be names, such as doses or clusters
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Grouping:
             rows = np.bincount(codes)[named].sum()
             whole = (numbers[named] == np.round(numbers[named])).all()
             unrepeated = 2 * len(named) > rows
-            many = len(named) > _FEW_VALUES
+            many = len(named) > FEW_VALUES
             if (many and unrepeated) if whole else (many or unrepeated):
                 return cls(values=np.where(np.isfinite(numbers), numbers, np.nan)[codes])
             named = named[np.argsort(numbers[named], kind="stable")]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tsnemble.dataset import Values
 from tsnemble.dataset.names import as_names
+from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import matching
 from tsnemble.readers.names import names_labels
@@ -81,6 +82,10 @@ class Source:
     ids: Column | None = None  # where the format has a place for them
     measured: Callable[[], Features] | None = None  # every gene or channel, mapped or not
     notes: list[str] = field(default_factory=list)
+
+    def mark_as_genes(self) -> None:
+        """Only in such a matrix are whole numbers taken for counts of molecules."""
+        self.is_assay, self.values = True, "counts" if are_counts(self.matrix) else None
 
 
 def matrix_source(

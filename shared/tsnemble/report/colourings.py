@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset import as_text
-from tsnemble.grouping import Grouping
+from tsnemble.grouping import FEW_VALUES, Grouping
 from tsnemble.judging.judgement import Tables
 from tsnemble.report.result_data import (
     ResultData,
@@ -21,7 +21,6 @@ from tsnemble.report.result_data import (
 )
 
 OWN = "column:"  # before a user's name, which could be one of ours
-_FEW_VALUES = 50  # up to this many whole numbers may be names, such as batches
 
 Kind: TypeAlias = Literal["Labels", "Found clusters", "Measures", "Shown", "Features"]
 
@@ -107,7 +106,7 @@ def _users(result: ResultData) -> Iterator[tuple[str, Colouring]]:
 def colouring_by(name: str, values: NDArray[Any]) -> Colouring:
     """Fractions are amounts however few they are, and so are many whole numbers."""
     kind = values.dtype.kind
-    amounts = kind == "f" or (kind in "iu" and len(pd.unique(values)) > _FEW_VALUES)
+    amounts = kind == "f" or (kind in "iu" and len(pd.unique(values)) > FEW_VALUES)
     grouping = Grouping(values=values.astype(float)) if amounts else Grouping.of(values)
     return _of_grouping("Shown", name, grouping, None)
 

@@ -11,7 +11,6 @@ from anndata.experimental import read_dispatched
 from anndata.io import read_elem
 
 from tsnemble.dataset import as_matrix
-from tsnemble.dataset.values import are_counts
 from tsnemble.errors import InputError
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import parsing
@@ -69,7 +68,7 @@ def source_of(
     elif place.startswith("obsm/"):
         source.is_embedding = True
     else:
-        source.is_assay, source.values = True, "counts" if are_counts(source.matrix) else None
+        source.mark_as_genes()
     name = str(obs.index.name or "")
     source.ids = Column(name, "the obs index" + f" {quoted(name)}" * bool(name), lambda: obs.index)
     source.columns = [metadata(str(name), column, "obs column") for name, column in obs.items()]

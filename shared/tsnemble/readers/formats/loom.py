@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tsnemble.dataset.values import are_counts
 from tsnemble.readers.choosing import find
 from tsnemble.readers.files import parsing
 from tsnemble.readers.options import Limits, ReadOptions
@@ -39,8 +38,7 @@ def read(root: h5py.File, options: ReadOptions, limits: Limits) -> Source:
         genes = _attributes(root.get("row_attrs", {}), matrix.shape[1], limits)
     names = [list(map(str, genes[name])) for name in _GENE_NAMES if name in genes]
     source = matrix_source(Features(matrix, *names[:2]), options)
-    source.values = "counts" if are_counts(source.matrix) else None
-    source.is_assay = True
+    source.mark_as_genes()
     if others := [other for other in keys if other != key]:
         source.notes.append(f"--use-rep chooses another layer: {quoted_list(others)}.")
     if name := next((name for name in _CELL_IDS if name in cells), None):

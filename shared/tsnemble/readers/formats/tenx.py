@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tsnemble.dataset.values import are_counts
 from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import Column, Features, Source, matrix_source
 from tsnemble.wording import quoted
@@ -17,8 +16,7 @@ def tenx_source(
     features: Features, types: Sequence[str], barcodes: Sequence[str], options: ReadOptions
 ) -> Source:
     source = matrix_source(features, options, other_feature_types(types))
-    source.values = "counts" if are_counts(source.matrix) else None
-    source.is_assay = True
+    source.mark_as_genes()
     if len(barcodes):
         source.ids = Column("barcode", "the list of barcodes", lambda: barcodes)
     return source
