@@ -6,7 +6,7 @@ these values: they are added to a result where its data is at hand.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,13 @@ from tsnemble.judging.markers import Features
 from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.pipeline.preparation import comparable
 from tsnemble.rejudging import with_markers
-from tsnemble.report.result_data import ResultData, params_of, tables_shown
+from tsnemble.report.result_data import AnyResult, ResultData, params_of, tables_shown
 
 _MOST_FEATURES = 60  # a panel of up to this many channels comes whole
 _TRIAL_ROWS = 50
 
-_Result = TypeVar("_Result", bound=ResultData)
 
-
-class Measured(Protocol):
+class MappedData(Protocol):
     """A `Dataset`, or a server's upload, whose features are loaded only if they are asked for."""
 
     @property
@@ -38,8 +36,8 @@ class Measured(Protocol):
 
 
 def with_features(
-    result: _Result, dataset: Measured, genes: Genes | None, threads: Threads
-) -> _Result:
+    result: AnyResult, dataset: MappedData, genes: Genes | None, threads: Threads
+) -> AnyResult:
     """On the scale on which the markers were ranked. `genes` are those behind components."""
     params = params_of(result)
     measured = genes and Features(*genes)
@@ -55,7 +53,7 @@ def with_features(
     return replace(result, features=dict(zip(names, values.T, strict=True)))
 
 
-def completed(result: _Result, dataset: Dataset, n_jobs: int | None) -> _Result:
+def completed(result: AnyResult, dataset: Dataset, n_jobs: int | None) -> AnyResult:
     """A server's result with what only this machine has, since the genes did not travel."""
     if genes := dataset.load_genes and dataset.load_genes():
         result = with_markers(result, *genes, n_jobs)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsnemble.dataset import as_columns, as_matrix
+from tsnemble.dataset.names import column_names
 from tsnemble.errors import InputError, StoreError
 from tsnemble.grouping import Grouping
 from tsnemble.judging.clusters import find_clusters
@@ -18,6 +19,7 @@ from tsnemble.numerics.threads import Threads, open_threads
 from tsnemble.pipeline.preparation import comparable
 from tsnemble.plan import RELABELLED
 from tsnemble.report.result_data import (
+    AnyResult,
     ResultData,
     cluster_columns,
     concluded,
@@ -27,10 +29,8 @@ from tsnemble.report.result_data import (
     params_of,
 )
 
-_Result = TypeVar("_Result", bound=ResultData)
 
-
-def judged(result: _Result, labels: Any, data: Any, n_jobs: int | None) -> _Result:
+def judged(result: AnyResult, labels: Any, data: Any, n_jobs: int | None) -> AnyResult:
     neighbours, found = _neighbours(result), _are_clusters(labels, result)
     columns = as_columns(labels, result.ids, len(result.ids))
     first = next(iter(columns.values()), None)
@@ -61,9 +61,9 @@ def judged(result: _Result, labels: Any, data: Any, n_jobs: int | None) -> _Resu
 
 
 def with_markers(
-    result: _Result, features: Any, names: Sequence[str], n_jobs: int | None
-) -> _Result:
-    matrix, names = as_matrix(features), [*map(str, names)] or _column_names(features)
+    result: AnyResult, features: Any, names: Sequence[str], n_jobs: int | None
+) -> AnyResult:
+    matrix, names = as_matrix(features), [*map(str, names)] or column_names(features)
     if matrix.shape != (wanted := (len(result.ids), len(names) or matrix.shape[1])):
         raise InputError(f"features must have the shape {wanted}, but has {matrix.shape}.")
     further = {
@@ -112,8 +112,3 @@ def _features(result: ResultData, data: Any, threads: Threads) -> Features:
     if genes := dataset.load_genes and dataset.load_genes():
         return Features(*genes)
     return Features(comparable(dataset.features, params_of(result), threads), dataset.feature_names)
-
-
-def _column_names(features: Any) -> list[str]:
-    names = list(getattr(features, "columns", ()))
-    return names if all(isinstance(name, str) for name in names) else []

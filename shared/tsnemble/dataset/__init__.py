@@ -19,6 +19,7 @@ from tsnemble.dataset.names import (
     as_columns,
     as_names,
     as_text,
+    column_names,
     counts_from_zero,
 )
 from tsnemble.dataset.values import LogNormalised, are_counts
@@ -121,8 +122,8 @@ def as_rows(X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str]
     label_columns = as_columns(labels, index if ids is None else ids, rows)
 
     reading = [f"Read {counted(rows, 'row')} of {counted(columns, 'feature')}.", *notes]
-    names = tuple(getattr(X, "columns", ()))
-    if names and (vectors := vector_column(X)) is not None:
+    names = column_names(X)
+    if hasattr(X, "columns") and (vectors := vector_column(X)) is not None:
         reading.append(f"The features are the vectors in column {quoted(str(vectors.name))}.")
         names = ()
     if duplicates := count_duplicates(features):
@@ -137,7 +138,7 @@ def as_rows(X: Any, labels: Any = None, ids: Any = None, *, notes: Sequence[str]
         label_columns,
         duplicates,
         tuple(reading),
-        names if all(isinstance(name, str) for name in names) else (),
+        names,
         "distances" if is_neighbour_lists(X) else None,
     )
 

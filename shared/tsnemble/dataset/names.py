@@ -53,6 +53,12 @@ def as_text(name: Any) -> str:
     return str(name)
 
 
+def column_names(X: Any) -> tuple[str, ...]:
+    """Of a frame's features. There are none unless all are text: pandas numbers unnamed ones."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else ()
+
+
 def by_name(given: Any, what: str) -> dict[str, Any]:
     """One column, or a frame or mapping of several. One that has no name is called `what`."""
     if given is None:

@@ -18,12 +18,9 @@ class DistanceMatrix:
     attempt can only replace a chunk with an equal one."""
 
     def __init__(self, run: Run, cache: dict[tuple[str, int], Floats]) -> None:
-        self.tiling = Tiling.of(run.params, run.shape[0])
-        self._folder, self._name, self._cache = (
-            run.folder,
-            task_name("median", run.plan.size),
-            cache,
-        )
+        self.tiling = Tiling(run.shape[0])
+        self._folder, self._name = run.folder, task_name("median", run.plan.size)
+        self._cache = cache
 
     @property
     def tiles(self) -> Tiles:
@@ -40,7 +37,7 @@ class DistanceMatrix:
 
     @cached_property
     def _array(self) -> Any:
-        shape, chunk_rows = (self.tiling.n_rows, self.tiling.n_columns), self.tiling.tile_rows
+        shape, chunk_rows = (self.tiling.n_rows,) * 2, self.tiling.tile_rows
         return self._folder.declare_array(self._name, shape, np.dtype(np.float32), chunk_rows)
 
     def _read(self, start: int, stop: int) -> Floats:

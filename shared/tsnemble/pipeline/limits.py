@@ -110,7 +110,7 @@ def _building_bytes(params: MapParams, n_rows: int, perplexity: float) -> int:
 
 def matrix_bytes(params: MapParams, n_rows: int) -> int:
     """The room that the distance matrix takes in the store."""
-    return 4 * n_rows * Tiling.of(params, n_rows).n_columns
+    return 4 * n_rows**2 if Tiling.of(params, n_rows) else 0
 
 
 def bytes_for_tasks(params: MapParams, n_rows: int, room: int, n_threads: int) -> int:

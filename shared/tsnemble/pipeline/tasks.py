@@ -134,7 +134,7 @@ def _combining(
 ) -> tuple[list[Task], dict[str, Task]]:
     """The tasks that make an ensemble of the repeats, and its maps by name, the main one first."""
     key, of_repeats = (len(repeats),), dict[str, Input](repeats=repeats)
-    if (tiling := Tiling.of(params, n_rows)).n_columns:
+    if tiling := Tiling.of(params, n_rows):
         weight, count = max(0.1, n_rows / 6000), tiling.n_tasks
         first = [
             Task("median", (*key, index), of_repeats, ("matrix",), index, weight / count)

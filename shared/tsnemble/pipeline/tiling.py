@@ -11,19 +11,19 @@ _MOST_TASKS = 32
 
 @dataclass(frozen=True)
 class Tiling:
-    """Every row against every row. A single map has no columns, nor has a landmark consensus."""
+    """Every row against every row."""
 
     n_rows: int
-    n_columns: int
 
     @classmethod
-    def of(cls, params: MapParams, n_rows: int) -> "Tiling":
+    def of(cls, params: MapParams, n_rows: int) -> "Tiling | None":
+        """A single map has no such matrix, nor has a landmark consensus."""
         full = isinstance(params, EnsembleParams) and params.consensus == "full"
-        return cls(n_rows, n_rows if full else 0)
+        return cls(n_rows) if full else None
 
     @property
     def tile_rows(self) -> int:
-        return min(self.n_rows, max(1, _TILE_VALUES // self.n_columns))
+        return min(self.n_rows, max(1, _TILE_VALUES // self.n_rows))
 
     @property
     def tiles(self) -> list[tuple[int, int]]:

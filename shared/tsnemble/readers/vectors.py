@@ -36,10 +36,13 @@ def as_source(table: Table, reasons: list[str], chosen: Collection[int]) -> Sour
     return Source(_matrix(table, column), summary, is_embedding=True, notes=table.notes)
 
 
+def is_number_type(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
 def is_vector_type(kind: pa.DataType) -> bool:
-    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        return False
-    return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
+    is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return is_list and is_number_type(kind.value_type)
 
 
 def _holds_vectors(cells: pa.ChunkedArray) -> bool:

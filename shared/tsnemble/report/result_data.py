@@ -84,10 +84,10 @@ def concluded(judgement: Judgement, of_labels: bool) -> dict[str, Any]:
     }
 
 
-_Result = TypeVar("_Result", bound=ResultData)
+AnyResult = TypeVar("AnyResult", bound=ResultData)
 
 
-def labelled_by(result: _Result, name: str) -> _Result:
+def labelled_by(result: AnyResult, name: str) -> AnyResult:
     """The result with one of its label columns alone."""
     fields: dict[str, Any] = {
         "label_columns": {name: result.label_columns[name]},

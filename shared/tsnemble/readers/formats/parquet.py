@@ -13,7 +13,7 @@ from tsnemble.readers.options import ReadOptions
 from tsnemble.readers.source import AS_LISTS, left_out
 from tsnemble.readers.tables.cells import Table, parse_columns
 from tsnemble.readers.tables.layout import NO_ROWS
-from tsnemble.readers.vectors import is_vector_type
+from tsnemble.readers.vectors import is_number_type, is_vector_type
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -56,16 +56,12 @@ def read(file: File, options: ReadOptions) -> Table:
     )
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
-
-
 def _is_record(kind: pa.DataType) -> bool:
     return pa.types.is_nested(kind) and not is_vector_type(kind)
 
 
 def _is_text(kind: pa.DataType) -> bool:
-    return not (_is_number(kind) or pa.types.is_nested(kind))
+    return not (is_number_type(kind) or pa.types.is_nested(kind))
 
 
 def _categories_and_times(schema: pa.Schema) -> Iterator[str]:
@@ -85,6 +81,6 @@ def _fits_float32(column: pa.ChunkedArray) -> bool:
 
 
 def _text_bytes(part: pa.Array) -> int:
-    if not pa.types.is_dictionary(part.type) or _is_number(part.type.value_type):
+    if not pa.types.is_dictionary(part.type) or is_number_type(part.type.value_type):
         return 0
     return int(pc.sum(pc.binary_length(part.dictionary).take(part.indices)).as_py() or 0)
