@@ -14,7 +14,7 @@ from tsnemble.numerics.neighbours.spaces import Space
 from tsnemble.numerics.threads import Threads, blocks
 
 _MOST_PATCHES, _FEWEST_PATCHES, _ROWS_PER_PATCH = 100, 20, 10
-_SMOOTHING, _ISLAND_SMOOTHING = 24.0, 30.0
+_SMOOTHING, _ISLAND_SMOOTHING = 24.0, 12.0
 _LLOYD_STEPS = 5
 _LINKS_PER_ROW = 20
 

@@ -35,7 +35,7 @@ _DETOUR = 2.5
 _MOST_DETOURS = 0.02  # of all pairs; clustered data has under 0.005, and a Swiss roll 0.25
 _FIRM = 0.25  # of the links between a typical patch and its closest partner
 _GAP = 2.5  # between islands, in typical distances to the fifth nearest point
-_SMALL_ISLAND = 0.2  # of the rows; a larger one must bend for the layout to be true
+_SMALL_ISLAND = 0.13  # of the rows; a larger one must bend for the layout to be true
 
 
 def is_rolled_up(patches: Patches) -> bool:

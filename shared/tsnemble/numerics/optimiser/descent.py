@@ -20,6 +20,7 @@ from tsnemble.numerics.threads import Threads
 
 _FEWEST_ROWS_TO_SHARE = 1_000  # below this, waking a thread takes longer than an iteration
 _ROUGH_LINKS_ABOVE, _ROUGH_REPULSION_ABOVE = 2.5, 1.5  # of exaggeration, which blurs all detail
+_MOST_MOMENTUM = (1_000, 2_500), (0.95, 0.97)  # by rows: more would keep a small map ringing
 _HIGHEST_USUAL_RATE = 1_000
 _LONGEST_LINK = 30.0  # finished maps have 1 to 3
 _SMALLEST_SIZE = 1.0  # the kernel's width
@@ -85,6 +86,7 @@ def _descend(
     repel, stepper = Repulsion(n, affinities.exact, threads), Stepper(y, schedule.rate)
     fine, rough = ((links, links.split(threads)) for links in (affinities.links, affinities.rough))
     growths = _growth(n, dims, alpha) ** schedule.swelling
+    momenta = np.minimum(schedule.momentum, np.interp(n, *_MOST_MOMENTUM))
     history: list[tuple[int, float, float]] = []
 
     for index, exaggeration in enumerate(schedule.exaggeration.tolist()):
@@ -99,7 +101,7 @@ def _descend(
         if term:
             term(y, stepper.pull, stepper.stiffness)
         stepper.push[n:] = stepper.push[:, dims:] = 0  # the padding stays where it is
-        stepper.step(exaggeration, z, schedule.momentum[index], growths[index])
+        stepper.step(exaggeration, z, momenta[index], growths[index])
 
         done = index + 1
         if done % EPOCH == 0 or done == len(schedule):

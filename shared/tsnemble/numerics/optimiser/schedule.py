@@ -42,8 +42,9 @@ _FROM_NOISE = Course(
 _FROM_A_START = Course(
     [(0, 12, 0.97), (50, 12, 0.97), (90, 2.5, 0.97), (160, 1, 0.97), (250, 1, 0.97)], (145, 225)
 )
-# A sheet needs longer to unroll, which is what a learned α is mostly wanted for.
-_UNROLLING = Course([(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)], (200, 330))
+# Whole parts of the map need longer to move: a sheet that a learned α unrolls, or the clusters that
+# the layout term arranges.
+_REARRANGING = Course([(0, 12, 0.95), (80, 12, 0.95), (200, 1, 0.95), (400, 1, 0.95)], (200, 330))
 _PILOT = Course([(0, 12, 0.95), (35, 12, 0.95), (90, 1, 0.95), (200, 1, 0.95)])
 # The pilot has settled the arrangement. More exaggeration would collapse a large cluster, which
 # may then unfold as its own mirror image.
@@ -118,7 +119,7 @@ def _course_of(params: MapParams, origin: Origin | None) -> Course:
     # Plain steps of a given rate would not survive the highest exaggeration.
     if params.init == "random" and params.learning_rate == "auto":
         return _FROM_NOISE
-    return _UNROLLING if params.alpha == "auto" else _FROM_A_START
+    return _REARRANGING if params.alpha == "auto" or params.layout_weight else _FROM_A_START
 
 
 def _follow(

@@ -92,7 +92,8 @@ def repeat(
 
 def spectral(context: Context, neighbours: Stored, affinities: Stored) -> Output:
     """One plain t-SNE map, without the layout term, to set beside the consensus."""
-    params, threads = context.params.model_copy(update={"init": "spectral"}), context.threads
+    params = context.params.model_copy(update={"init": "spectral", "layout_weight": 0})
+    threads = context.threads
     graph, member = Graph(neighbours, affinities, threads), Member.alone(params, context.n_rows)
     start, notes = start_of(graph.affinities, member, params, threads)
     schedule = schedule_of(params)
