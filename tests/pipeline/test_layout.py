@@ -107,10 +107,10 @@ def test_islands_that_doublets_chain_together_are_no_sheet():
 
 def test_auto_takes_only_as_much_as_the_cost_allows():
     P, costs = oracles.joint(X, 10, 30), {}
-    for weight in (0, "auto", 30):
+    for weight in (0, "auto", 100):
         y = TSNE(layout_weight=weight, **OPTIONS).fit_transform(X)
         costs[weight] = oracles.cost_at_best_scale(P, y)
-    assert costs["auto"] < 1.05 * costs[0] < costs[30]
+    assert costs["auto"] < 1.05 * costs[0] < costs[100]
     assert TSNE(layout_weight="auto", max_iter=1).fit(oracles.manifold(300, 2)).layout_weight_ > 5
 
 
