@@ -80,7 +80,8 @@ class Linking:
         if not unthinned:
             return Affinities(joint, None, order, _entropy(joint.data))
         chosen = self._costed[rows]
-        some, total = unthinned[0][chosen], np.diff(unthinned[0].indptr) * chosen
+        some = unthinned[0] if chosen.all() else unthinned[0][chosen]
+        total = np.diff(unthinned[0].indptr) * chosen
         mass = float(some.data.sum(dtype=np.float64))
         arrays = some.data / np.float32(mass), some.indices, np.r_[0, total.cumsum()].astype("i4")
         costed = None if self.of_repeat else scipy.sparse.csr_array(arrays, (n, n))

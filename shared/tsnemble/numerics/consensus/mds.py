@@ -51,7 +51,7 @@ def classical_mds(distances: Tiles, dims: int, threads: Threads) -> Doubles:
 
     guess = np.random.default_rng(0).normal(size=n)
     operator = LinearOperator((n, n), multiply, dtype=np.float64)
-    values, vectors = eigsh(operator, dims, which="LA", v0=guess, ncv=min(n, 9), tol=1e-6)
+    values, vectors = eigsh(operator, dims, which="LA", v0=guess, ncv=min(n, 9), tol=1e-3)
     return np.asarray((vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1])
 
 
@@ -68,7 +68,7 @@ def metric_mds(distances: Tiles, start: Doubles, threads: Threads) -> Doubles:
         sums = distances.map(lambda tile, rows: _stress(tile, y[:, rows].copy(), y), threads)
         return sums[:, 3].sum() / (4 * n), sums[:, : start.shape[1]].ravel() / n
 
-    options = {"maxfun": _MOST_PASSES, "ftol": 1e-5, "gtol": 0, "maxcor": 6}
+    options = {"maxfun": _MOST_PASSES, "ftol": 1e-4, "gtol": 0, "maxcor": 6}
     found = scipy.optimize.minimize(
         stress_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options
     )

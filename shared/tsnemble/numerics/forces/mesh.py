@@ -115,5 +115,5 @@ def _frame(y: Floats) -> tuple[Floats, Doubles, float]:
     low, high = bounds(y)
     extent = (high - low).max()
     # A small map changes fast, and its grid costs next to nothing.
-    room = min(0.4 * extent, 1 + 0.04 * extent) + 1e-6 * np.abs([low, high]).max() + 1e-12
+    room = min(0.4 * extent, 2 + 0.04 * extent) + 1e-6 * np.abs([low, high]).max() + 1e-12
     return (low - room).astype(np.float32), high - low + 2 * room, extent - 1.5 * room
