@@ -129,7 +129,8 @@ class TSNE(Estimator):
         term, self.layout_weight_ = (
             (layout.term(affinities), layout.weight) if layout else (None, 0.0)
         )
-        descent = descend(affinities, start, schedule_of(params), watched(1), term)
+        schedule = schedule_of(params, with_term=bool(layout))
+        descent = descend(affinities, start, schedule, watched(1), term)
         watched(1).watch(1)
         self.learning_rate_ = descent.rate or "auto"
         self.embedding_, self.history_ = descent.embedding, descent.history

@@ -76,7 +76,9 @@ class Schedule:
         return len(self.exaggeration)
 
 
-def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 0.5) -> Schedule:
+def schedule_of(
+    params: MapParams, origin: Origin | None = None, alpha: float = 0.5, with_term: bool = False
+) -> Schedule:
     """The schedule that `params` name, with their overrides. A learned α sets out from `alpha`."""
     learning, classic = params.alpha == "auto", params.schedule == "classic"
     rate = None if params.learning_rate == "auto" else params.learning_rate
@@ -87,7 +89,7 @@ def schedule_of(params: MapParams, origin: Origin | None = None, alpha: float = 
         peak = 1 if origin == "layout" else peak or (1 if learning else 4)
         exaggeration, rate = np.where(steps < 50, float(peak), 1.0), rate or 100
     else:
-        course = _course_of(params, origin)
+        course = _course_of(params, origin, with_term)
         length = params.max_iter or (rate and 1000)
         refining = origin in ("map", "layout")
         if params.alpha != "auto" and params.alpha > 1:
@@ -110,7 +112,7 @@ def pilot_schedule() -> Schedule:
     return Schedule(*_follow(_PILOT, False, None), None, 1.0, False, False)
 
 
-def _course_of(params: MapParams, origin: Origin | None) -> Course:
+def _course_of(params: MapParams, origin: Origin | None, with_term: bool) -> Course:
     if origin == "layout" and params.n_components == 1:
         # On a line, clusters that overlap cannot go round each other.
         return _FROM_A_START._replace(swelling=None)
@@ -119,7 +121,7 @@ def _course_of(params: MapParams, origin: Origin | None) -> Course:
     # Plain steps of a given rate would not survive the highest exaggeration.
     if params.init == "random" and params.learning_rate == "auto":
         return _FROM_NOISE
-    return _REARRANGING if params.alpha == "auto" or params.layout_weight else _FROM_A_START
+    return _REARRANGING if params.alpha == "auto" or with_term else _FROM_A_START
 
 
 def _follow(

@@ -73,7 +73,7 @@ def repeat(
     if not sampled.all() or member.perplexity != context.params.perplexity:
         lists = as_neighbours(neighbours)
         own = PackedAffinities.of(affinities_of(lists, data, params, threads, sampled), threads)
-    schedule, notes = schedule_of(params), list[str]()
+    schedule, notes = schedule_of(params, with_term=bool(layout)), list[str]()
     if start is not None:
         points = start["init"]
     elif layout and context.plan.size > 1:
@@ -92,8 +92,7 @@ def repeat(
 
 def spectral(context: Context, neighbours: Stored, affinities: Stored) -> Output:
     """One plain t-SNE map, without the layout term, to set beside the consensus."""
-    params = context.params.model_copy(update={"init": "spectral", "layout_weight": 0})
-    threads = context.threads
+    params, threads = context.params.model_copy(update={"init": "spectral"}), context.threads
     graph, member = Graph(neighbours, affinities, threads), Member.alone(params, context.n_rows)
     start, notes = start_of(graph.affinities, member, params, threads)
     schedule = schedule_of(params)
